@@ -1,0 +1,20 @@
+# Everything comes from the distribution's packages; scripts/setup installs them.
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(fmt REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(SQLite3 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Boost.Process is header-only before 1.86.
+add_library(boost_process INTERFACE)
+target_link_libraries(boost_process INTERFACE Boost::headers Threads::Threads)
+if(Boost_VERSION VERSION_GREATER_EQUAL 1.86)
+  find_package(Boost CONFIG REQUIRED COMPONENTS process)
+  target_link_libraries(boost_process INTERFACE Boost::process)
+else()
+  target_compile_definitions(boost_process INTERFACE BOOST_PROCESS_USE_STD_FS)
+endif()

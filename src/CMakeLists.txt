@@ -1,0 +1,30 @@
+# From the bottom up: a folder uses only those before it. docs/architecture.md says what each does.
+wheelgrid_library(base LINKS boost_process OpenSSL::Crypto tomlplusplus::tomlplusplus)
+wheelgrid_library(model USES base LINKS nlohmann_json::nlohmann_json)
+
+wheelgrid_library(matrix USES model)
+wheelgrid_library(source USES base LINKS LibArchive::LibArchive)
+wheelgrid_library(engine USES model)
+wheelgrid_library(wheel USES model)
+wheelgrid_library(store USES model LINKS SQLite::SQLite3)
+target_compile_definitions(wheelgrid_store PRIVATE WHEELGRID_VERSION="${PROJECT_VERSION}")
+
+wheelgrid_library(environment USES engine source store LINKS nlohmann_json::nlohmann_json)
+wheelgrid_embed("${CMAKE_CURRENT_SOURCE_DIR}/environment/scripts"
+                "${CMAKE_CURRENT_BINARY_DIR}/generated/job_scripts.inc")
+target_include_directories(wheelgrid_environment PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+
+wheelgrid_library(plan USES matrix)
+wheelgrid_library(resolve USES environment)
+
+wheelgrid_library(steps USES environment wheel)
+wheelgrid_library(run USES plan resolve steps)
+wheelgrid_library(report USES run LINKS nlohmann_json::nlohmann_json)
+wheelgrid_library(cli USES report)
+
+add_executable(wheelgrid cli/main.cpp)
+target_link_libraries(wheelgrid PRIVATE wheelgrid_cli CLI11::CLI11)
+target_compile_definitions(wheelgrid PRIVATE WHEELGRID_VERSION="${PROJECT_VERSION}")
+set_target_properties(wheelgrid PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+wheelgrid_warnings(wheelgrid)
+install(TARGETS wheelgrid)

@@ -1,0 +1,141 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <thread>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/sha256.hpp"
+
+namespace wheelgrid {
+namespace {
+
+void unlock_folders(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_directory(fs::symlink_status(path, error))) return;
+  fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
+  for (fs::directory_iterator it(path, error), end; it != end; it.increment(error)) {
+    unlock_folders(it->path());
+  }
+}
+
+}  // namespace
+
+File::File(fs::path path, int flags, unsigned mode)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
+  if (descriptor_ < 0) throw os_error("open " + path_.string(), errno);
+}
+
+File::File(File&& other) noexcept
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) throw os_error("write " + path_.string(), errno);
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void File::read(const Sink& sink) const {
+  std::array<char, 65536> buffer;
+  for (ssize_t count = 0; (count = ::read(descriptor_, buffer.data(), buffer.size())) != 0;) {
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw os_error("read " + path_.string(), errno);
+    sink({buffer.data(), static_cast<std::size_t>(count)});
+  }
+}
+
+void File::sync() const {
+  // EINVAL: the filesystem has nothing to sync for this kind of file.
+  if (::fsync(descriptor_) != 0 && errno != EINVAL) throw os_error("sync " + path_.string(), errno);
+}
+
+PendingFile::PendingFile(const fs::path& folder, unsigned mode)
+    : file_(folder / (".wheelgrid-" + random_hex(16)), O_WRONLY | O_CREAT | O_EXCL, mode) {}
+
+PendingFile::~PendingFile() { ::unlink(file_.path().c_str()); }
+
+void PendingFile::commit(const fs::path& destination) const {
+  file_.sync();
+  if (::rename(file_.path().c_str(), destination.c_str()) != 0) {
+    throw os_error("write " + destination.string(), errno);
+  }
+  sync_folder(destination.parent_path());
+}
+
+std::string read_file(const fs::path& path) {
+  std::string bytes;
+  File(path, O_RDONLY).read([&](std::string_view piece) { bytes += piece; });
+  return bytes;
+}
+
+void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
+  File(path, O_WRONLY | O_CREAT | O_TRUNC, mode).write(bytes);
+}
+
+void replace_file(const fs::path& path, std::string_view bytes) {
+  const PendingFile file(path.parent_path());
+  file.write(bytes);
+  file.commit(path);
+}
+
+std::string sha256_file(const fs::path& path) {
+  Sha256 hash;
+  File(path, O_RDONLY).read([&](std::string_view piece) { hash.update(piece); });
+  return hash.finish();
+}
+
+void sync_folder(const fs::path& folder) {
+  File(folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY).sync();
+}
+
+bool remove_tree(const fs::path& path) noexcept {
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (!error) return true;
+  unlock_folders(path);
+  fs::remove_all(path, error);
+  return !error;
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  const fs::path relative = path.lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) : path_(parent / random_hex(16)) {
+  fs::create_directories(path_);
+}
+
+std::optional<FileLock> FileLock::try_acquire(const fs::path& path) {
+  fs::create_directories(path.parent_path());
+  File file(path, O_RDWR | O_CREAT);
+  if (::flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) return FileLock(std::move(file));
+  if (errno == EWOULDBLOCK) return std::nullopt;
+  throw os_error("lock " + path.string(), errno);
+}
+
+FileLock FileLock::acquire(const fs::path& path, const std::stop_token& stop,
+                           const std::function<void()>& on_wait) {
+  // Polls, since a blocked flock(2) cannot be woken by a stop token.
+  for (bool first = true;; first = false) {
+    if (auto lock = try_acquire(path)) return std::move(*lock);
+    if (stop.stop_requested()) throw Cancelled();
+    if (first && on_wait) on_wait();
+    std::this_thread::sleep_for(std::chrono::milliseconds(25));
+  }
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+namespace wheelgrid {
+
+namespace fs = std::filesystem;
+
+/// Takes a stream of bytes piece by piece.
+using Sink = std::function<void(std::string_view)>;
+
+/// An open file whose errors name its path.
+class File {
+ public:
+  /// `flags` and `mode` as for open(2).
+  File(fs::path path, int flags, unsigned mode = 0666);
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  void write(std::string_view bytes) const;
+  /// Passes everything from the present position on to `sink`.
+  void read(const Sink& sink) const;
+  void sync() const;
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+  int descriptor_;
+};
+
+/// A file that appears under its name whole and synced, or not at all.
+class PendingFile {
+ public:
+  /// `folder` must be on the same filesystem as the final name.
+  explicit PendingFile(const fs::path& folder, unsigned mode = 0666);
+  PendingFile(PendingFile&&) = delete;
+  ~PendingFile();
+
+  void write(std::string_view bytes) const { file_.write(bytes); }
+  void commit(const fs::path& destination) const;
+
+ private:
+  File file_;
+};
+
+std::string read_file(const fs::path& path);
+void write_file(const fs::path& path, std::string_view bytes, unsigned mode = 0666);
+void replace_file(const fs::path& path, std::string_view bytes);
+std::string sha256_file(const fs::path& path);
+void sync_folder(const fs::path& folder);
+
+/// Removes a tree, read-only folders included, without following links. False if some stays.
+bool remove_tree(const fs::path& path) noexcept;
+
+/// Whether `path` is `folder` or lies under it, going by their text.
+bool is_within(const fs::path& path, const fs::path& folder);
+
+/// A new folder, removed with its content when the object goes.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const fs::path& parent);
+  TemporaryFolder(TemporaryFolder&&) = delete;
+  ~TemporaryFolder() { remove_tree(path_); }
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+/// Excludes other threads and processes. The kernel releases it if the holder is killed.
+class FileLock {
+ public:
+  static std::optional<FileLock> try_acquire(const fs::path& path);
+  /// Calls `on_wait` once if the lock is taken. Throws Cancelled when `stop` fires.
+  static FileLock acquire(const fs::path& path, const std::stop_token& stop,
+                          const std::function<void()>& on_wait = {});
+
+ private:
+  explicit FileLock(File file) : file_(std::move(file)) {}
+  File file_;
+};
+
+}  // namespace wheelgrid

@@ -1,0 +1,120 @@
+#include "base/toml.hpp"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.hpp"
+
+namespace wheelgrid {
+namespace {
+
+class Converter {
+ public:
+  explicit Converter(const std::shared_ptr<const SourceText>& source)
+      : source_(source), lines_(split(source->text, '\n')) {}
+
+  [[nodiscard]] SourceLocation locate(const toml::source_region& region) const {
+    return {source_, region.begin.line, region.begin.column};
+  }
+
+  [[nodiscard]] Value convert(const toml::node& node) const {
+    Value value{.where = locate(node.source())};
+    if (const auto* table = node.as_table()) {
+      value.kind = Value::Kind::table;
+      value.items = entries(*table);
+    } else if (const auto* list = node.as_array()) {
+      value.kind = Value::Kind::list;
+      for (const toml::node& item : *list) value.items.push_back(convert(item));
+    } else if (const auto* text = node.as_string()) {
+      value.text = text->get();
+    } else if (const auto* integer = node.as_integer()) {
+      value.kind = Value::Kind::integer;
+      value.text = std::to_string(integer->get());
+    } else if (const auto* boolean = node.as_boolean()) {
+      value.kind = Value::Kind::boolean;
+      value.text = boolean->get() ? "true" : "false";
+    } else {
+      value.kind = node.is_floating_point() ? Value::Kind::decimal : Value::Kind::date;
+      value.text = word_at(value.where);
+    }
+    return value;
+  }
+
+ private:
+  [[nodiscard]] std::vector<Value> entries(const toml::table& table) const {
+    std::vector<Value> items;
+    for (const auto& [key, node] : table) {
+      items.push_back(convert(node));
+      items.back().key = key.str();
+      items.back().key_where = locate(key.source());
+    }
+    // toml++ sorts keys by name, but the order of axes decides the order of cells.
+    std::sort(items.begin(), items.end(), [](const Value& a, const Value& b) {
+      return std::tie(a.key_where.line, a.key_where.column) <
+             std::tie(b.key_where.line, b.key_where.column);
+    });
+    return items;
+  }
+
+  /// The parsed number has lost its spelling: 3.10 is 3.1 by now.
+  [[nodiscard]] std::string word_at(const SourceLocation& where) const {
+    const std::string& line = lines_.at(where.line - 1);
+    std::size_t start = 0;
+    // Columns count characters, not bytes.
+    for (std::uint32_t column = 1; column < where.column && start < line.size(); ++column) {
+      ++start;
+      while (start < line.size() && (static_cast<unsigned char>(line[start]) & 0xc0U) == 0x80) {
+        ++start;
+      }
+    }
+    return line.substr(start, line.find_first_of(" \t\r,]}#", start) - start);
+  }
+
+  std::shared_ptr<const SourceText> source_;
+  Strings lines_;
+};
+
+}  // namespace
+
+bool Value::is_blank() const {
+  return (is(Kind::string) && text.empty()) || (is(Kind::list) && items.empty());
+}
+
+const Value* Value::find(std::string_view name) const {
+  if (!is(Kind::table)) return nullptr;
+  const auto found =
+      std::find_if(items.begin(), items.end(), [&](const Value& item) { return item.key == name; });
+  return found == items.end() ? nullptr : &*found;
+}
+
+std::string Value::kind_name() const {
+  static const Strings names = {"a string", "an integer", "a boolean", "a decimal number",
+                                "a date",   "a list",     "a table"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+Value parse_toml(const std::shared_ptr<const SourceText>& source) {
+  const Converter converter(source);
+  try {
+    return converter.convert(toml::parse(source->text));
+  } catch (const toml::parse_error& error) {
+    throw error_at(converter.locate(error.source()),
+                   fmt::format("invalid TOML: {}", error.description()),
+                   "check the quotes, commas and brackets at or just before this place");
+  }
+}
+
+std::string toml_quote(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool plain = byte >= 0x20 && byte != 0x7f && c != '"' && c != '\\';
+    quoted += plain ? std::string(1, c) : fmt::format("\\u{:04x}", byte);
+  }
+  return quoted + '"';
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/recipe.hpp"
+
+namespace wheelgrid {
+
+struct AxisValue {
+  enum class Type { string, integer, boolean };
+
+  std::string axis;
+  std::string text;
+  Type type = Type::string;
+  bool written = true;  // False for the default of an axis that only other cells state.
+};
+using Axes = std::vector<AxisValue>;
+
+/// The `build` or `test` table of one cell, with overrides and templates applied.
+struct StepSettings {
+  Recipe recipe;  // Planning fills in the toolchain, the default image and the limits of toolkits.
+  Limits limits;
+  std::optional<Origin> python_origin;
+  std::optional<Origin> compiler_origin;
+  std::optional<Origin> accel_origin;
+  Strings needs;
+  std::vector<std::size_t> inputs;  // The part cells that `needs` comes to.
+};
+
+struct Cell {
+  std::string name;
+  std::string part;  // Empty for a cell of the main matrix.
+  Axes axes;
+  std::string artifact;
+  bool optional = false;
+
+  std::string source = ".";  // Relative to the matrix file.
+  std::optional<bool> git;   // Absent: as the project needs.
+  StepSettings build;
+  StepSettings test;
+  std::string channel;
+};
+
+}  // namespace wheelgrid

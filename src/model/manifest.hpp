@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/cell.hpp"
+#include "model/recipe.hpp"
+
+namespace wheelgrid {
+
+enum class Step { build, finish };
+std::string name(Step step);
+
+/// A file in the store, under the name that a job gave it.
+struct StoredFile {
+  std::string name;
+  std::string sha256;
+  std::uint64_t size = 0;
+};
+
+struct CondaPackage {
+  std::string name;
+  std::string version;
+  std::string url;
+  std::string sha256;
+};
+
+/// The exact packages of one conda prefix.
+struct CondaLock {
+  Arch arch = Arch::x86_64;
+  std::vector<CondaPackage> packages;
+};
+
+struct ImageLock {
+  std::string id;      // The digest of its configuration, by which it is run.
+  std::string digest;  // "name@sha256:..." in its registry; empty for a local image.
+};
+
+/// The root filesystem under a job.
+enum class Root {
+  bare,    // Only the conda layers.
+  system,  // The host's /usr, read-only.
+  image,
+  host,  // No container.
+};
+
+/// Exactly which tools a job runs with.
+struct EnvironmentLock {
+  Root root = Root::bare;
+  Arch machine = Arch::x86_64;  // Of the root's own programs.
+  std::optional<ImageLock> image;
+  std::map<std::string, CondaLock> layers;  // By role: base, python, compiler, sdk.
+  std::string system_tools;  // What the host's own tools say of themselves, where they are used.
+};
+
+/// All that a job sees. Its serialised form holds no host path, and hashes to the job's key.
+/// Digests name blobs in the store.
+struct Manifest {
+  Step step = Step::build;
+  std::string driver;  // Identifies wheelgrid's own code for the step.
+  Recipe recipe;
+  std::string source;  // The listing of the snapshot.
+  std::string environment;
+  std::string requirements;
+  Strings backend_requirements;               // What the backend asked for, once known.
+  std::map<std::string, std::string> inputs;  // Digests, by the name that the job sees.
+};
+
+// Canonical JSON: equal values give equal bytes.
+std::string serialize(const Recipe& recipe);
+std::string serialize(const Manifest& manifest);
+std::string serialize(const CondaLock& lock);
+std::string serialize(const ImageLock& lock);
+std::string serialize(const EnvironmentLock& lock);
+/// A JSON object in the order of the axes.
+std::string serialize(const Axes& axes);
+
+/// Defined for Manifest and the three locks. Throws Error on a format that it does not know.
+template <typename T>
+T deserialize(const std::string& text);
+
+}  // namespace wheelgrid

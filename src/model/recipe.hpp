@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/host.hpp"
+#include "base/text.hpp"
+#include "model/target.hpp"
+
+namespace wheelgrid {
+
+/// Where a piece of the toolchain comes from: conda-forge, or the image or host.
+enum class Origin { conda, system };
+
+struct Toolchain {
+  Origin python = Origin::conda;
+  Origin compiler = Origin::conda;
+  Origin accel = Origin::conda;
+};
+
+struct Requirement {
+  std::string spec;
+  std::string index;  // Takes this package from that index alone.
+  bool pre = false;
+};
+
+/// Everything in the matrix file that can change what a build produces, and nothing else.
+/// Not yet resolved: an image is still a tag, and a requirement still a range.
+struct Recipe {
+  Target target;
+  Strings gpu_archs;
+  int max_gcc = 0;  // The toolkit's limits, which pick a compiler that names no version.
+  int max_clang = 0;
+
+  std::string package = ".";
+  Strings sources;
+
+  std::string image;
+  Strings container_args;
+  Toolchain toolchain;
+  Strings packages;
+  std::vector<Requirement> requirements;
+  std::string index_url;
+  Strings runs_on;
+
+  Variables env;
+  Strings secrets;  // Names only.
+  bool network = false;
+  std::string before;
+  std::string command;
+  std::string after;
+  std::map<std::string, Strings> config_settings;
+  Strings outputs;
+};
+
+/// Bounds on a job. They do not change what it produces, so they are in no key.
+struct Limits {
+  std::optional<std::chrono::seconds> timeout;
+  int threads = 0;  // At most; 0 for no bound.
+  std::uint64_t memory_per_thread = 0;
+};
+
+}  // namespace wheelgrid

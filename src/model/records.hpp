@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/manifest.hpp"
+#include "model/status.hpp"
+
+namespace wheelgrid {
+
+/// A finished file of one cell in one run.
+struct Artifact {
+  std::string file;
+  std::string sha256;
+  std::uint64_t size = 0;
+  std::string path;  // Of the blob.
+  std::string cell;
+  std::string run;
+  std::string label;
+  std::string job;
+  std::string created;
+};
+
+/// One attempt at a key.
+struct JobRecord {
+  std::string id;
+  std::string run;
+  Step step = Step::build;
+  std::string name;
+  std::string key;
+  std::string source_blob;
+  std::string source_commit;
+  Outcome outcome;
+  bool impure = false;  // It used the network or the host's tools.
+  std::string started;
+  double seconds = 0;
+  std::string log_blob;
+  std::vector<StoredFile> outputs;
+};
+
+struct CellRecord {
+  std::string name;
+  std::string axes;  // JSON
+  std::string label;
+  bool optional = false;
+  Outcome outcome = {Status::running};
+  Status build_status = Status::running;
+  Status test_status = Status::not_run;
+  double seconds = 0;
+  Strings jobs;
+  std::vector<Artifact> artifacts;
+};
+
+struct RunRecord {
+  std::string id;
+  std::string started;
+  double seconds = 0;
+  Status status = Status::running;
+  std::string matrix_file;
+  std::string profile;
+  std::string date;
+  std::string matrix_blob;
+  std::vector<std::pair<std::string, std::string>> inputs;  // Kind and value.
+  std::size_t cells = 0;
+  std::size_t cells_done = 0;
+};
+
+}  // namespace wheelgrid
