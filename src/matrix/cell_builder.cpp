@@ -1,0 +1,167 @@
+#include "matrix/cell_builder.hpp"
+
+#include <fmt/core.h>
+
+#include "matrix/axes.hpp"
+#include "matrix/pattern.hpp"
+#include "matrix/values.hpp"
+
+namespace wheelgrid {
+namespace {
+
+using Kind = Value::Kind;
+
+std::string default_name(const Axes& axes) {
+  Strings values;
+  for (const AxisValue& value : axes) {
+    if (value.written && !value.text.empty()) values.push_back(replace_all(value.text, "/", "_"));
+  }
+  return values.empty() ? "default" : join(values, "-");
+}
+
+}  // namespace
+
+void CellBuilder::assign(const std::vector<Assignment>& assignments) {
+  for (const Assignment& assignment : assignments) {
+    if (assignment.entry.empty()) {
+      std::erase_if(values_,
+                    [&](const auto& old) { return old.first.first == assignment.setting; });
+    }
+    values_[{assignment.setting, assignment.entry}] = assignment.value;
+  }
+}
+
+SettingsTarget CellBuilder::build(Problems& problems) {
+  SettingsTarget out;
+  Cell& cell = out.cell;
+  cell.axes = axes_;
+  cell.name = default_name(axes_);
+  cell.build.recipe.target = cell.test.recipe.target = target_of(axes_);
+  cell.test.recipe.network = true;
+  for (const auto& assigned : values_) {
+    const Key& key = assigned.first;
+    problems.attempt([&] {
+      in_progress_.clear();
+      const std::string& name = key.first->name;
+      Value value = evaluate(key, name.starts_with("release.") || name == "vars");
+      if (!key.second.empty()) value.key = key.second;
+      if (!value.is_blank()) key.first->store(out, value);
+    });
+  }
+  Recipe& recipe = cell.build.recipe;
+  if (recipe.gpu_archs.empty()) recipe.gpu_archs = default_gpu_archs(recipe.target.accel);
+  append(context_.secrets, recipe.secrets);
+  append(context_.secrets, cell.test.recipe.secrets);
+  return out;
+}
+
+SourceLocation CellBuilder::where(const std::string& setting, SourceLocation fallback) const {
+  const auto found = values_.find({&setting_named(setting), ""});
+  return found == values_.end() ? std::move(fallback) : found->second->where;
+}
+
+Value CellBuilder::evaluate(const Key& key, bool for_release) {
+  const auto found = values_.find(key);
+  if (found == values_.end()) return {};
+  const Value& written = *found->second;
+  if (!has_template(written)) return written;
+  if (const auto known = evaluated_.find({key, for_release}); known != evaluated_.end()) {
+    return known->second;
+  }
+  constexpr std::size_t deepest = 64;
+  if (contains(in_progress_, key) || in_progress_.size() > deepest) {
+    throw error_at(written.where, fmt::format("the value of {} depends on itself", written.key),
+                   "break the circle of templates");
+  }
+  in_progress_.push_back(key);
+  Value value = expand_templates(
+      written, [&](const TemplateName& name) { return look_up(name, for_release); });
+  in_progress_.pop_back();
+  return evaluated_[{key, for_release}] = std::move(value);
+}
+
+std::optional<Value> CellBuilder::look_up(const TemplateName& name, bool for_release) {
+  const std::string& text = name.name;
+  if (auto value = look_up_axis(text)) return value;
+  if (text.starts_with("env.")) return look_up_env(name);
+  if (text == "gpu-archs") return gpu_archs();
+  if (text == "run.date") return Value{.text = replace_all(context_.request.date, "-", "")};
+  if (text == "release.channel") return evaluate({&setting_named(text), ""}, for_release);
+  if (text == "project.version") {
+    if (for_release) return std::nullopt;
+    throw error_at(name.where, "project.version is known only once the wheel is built",
+                   "use it in release settings alone; a build can see release.version only "
+                   "where that is stated without it");
+  }
+  if (text == "release.version") {
+    Value version = evaluate({&setting_named(text), ""}, for_release);
+    if (!version.is_blank() || name.has_default) return version;
+    if (for_release) return std::nullopt;
+    throw error_at(name.where, "release.version is not set", "state it under [release]");
+  }
+  if (text.starts_with("vars.")) {
+    const Key key{&setting_named("vars"), text.substr(5)};
+    if (values_.contains(key) || name.has_default) return evaluate(key, for_release);
+  }
+  throw unknown_name(name);
+}
+
+std::optional<Value> CellBuilder::look_up_axis(const std::string& name) const {
+  if (const AxisValue* axis = find_axis(axes_, name)) {
+    Value value{.text = axis->text};
+    if (axis->type == AxisValue::Type::integer) value.kind = Kind::integer;
+    if (axis->type == AxisValue::Type::boolean) value.kind = Kind::boolean;
+    return value;
+  }
+  if (contains(built_in_axes(), name) || contains(context_.known_axes, name)) {
+    return Value{.text = absent_value(name)};
+  }
+  if (!name.starts_with("accel.")) return std::nullopt;
+  const Accel accel = target_of(axes_).accel;
+  if (name == "accel.kind") return Value{.text = accel.kind_name()};
+  if (name == "accel.version") return Value{.text = accel.version()};
+  if (name == "accel.tag") return Value{.text = accel.tag()};
+  return std::nullopt;
+}
+
+Value CellBuilder::look_up_env(const TemplateName& name) {
+  const std::string variable = name.name.substr(4);
+  const auto found = context_.request.env.find(variable);
+  if (found != context_.request.env.end()) {
+    context_.env_read.insert(*found);
+    return {.text = found->second};
+  }
+  if (name.has_default) return {};
+  throw error_at(name.where, fmt::format("the variable {} is not set", variable),
+                 fmt::format("set it, or write ${{{{ {} | default('...') }}}}", name.name));
+}
+
+Value CellBuilder::gpu_archs() {
+  const Value pinned = evaluate({&setting_named("build.accel"), ""}, false);
+  const Accel accel = pinned.is_blank() ? target_of(axes_).accel : as_accel(pinned);
+  Value list{.kind = Kind::list};
+  if (!accel.has_toolkit()) return list;
+  const Value stated = evaluate({&setting_named("build.gpu-archs"), ""}, false);
+  for (const std::string& arch :
+       stated.is_blank() ? default_gpu_archs(accel) : as_gpu_archs(stated, accel)) {
+    list.items.push_back({.text = arch});
+  }
+  return list;
+}
+
+Error CellBuilder::unknown_name(const TemplateName& name) const {
+  Strings names = built_in_axes();
+  for (const std::string& axis : context_.known_axes) {
+    if (!contains(names, axis)) names.push_back(axis);
+  }
+  append(names, {"accel.kind", "accel.version", "accel.tag", "gpu-archs", "run.date",
+                 "release.channel", "release.version", "project.version"});
+  for (const auto& [key, value] : values_) {
+    if (key.first->name == "vars") names.push_back("vars." + key.second);
+  }
+  return error_at(
+      name.where, fmt::format("unknown name \"{}\" in a template", name.name),
+      suggest(name.name.starts_with("matrix.") ? name.name.substr(7) : name.name, names));
+}
+
+}  // namespace wheelgrid

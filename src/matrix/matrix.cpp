@@ -1,0 +1,244 @@
+#include "matrix/matrix.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "matrix/cell_builder.hpp"
+#include "matrix/document.hpp"
+#include "matrix/section.hpp"
+#include "matrix/values.hpp"
+
+namespace wheelgrid {
+namespace {
+
+bool agree(const Axes& a, const Axes& b) {
+  return std::all_of(a.begin(), a.end(), [&](const AxisValue& value) {
+    const AxisValue* other = find_axis(b, value.axis);
+    return other == nullptr ||
+           canonical_value(value.axis, value.text) == canonical_value(value.axis, other->text);
+  });
+}
+
+std::string describe(const Axes& axes) {
+  Strings pairs;
+  for (const AxisValue& value : axes) pairs.push_back(value.axis + '=' + value.text);
+  return join(pairs, " ");
+}
+
+/// Makes the cells of the main matrix, and the part cells that they need.
+class CellMaker {
+ public:
+  CellMaker(const Outline& outline, TemplateContext& context, Problems& problems)
+      : outline_(outline), context_(context), problems_(problems) {}
+
+  Matrix make() {
+    for (const Axes& axes : outline_.main.grid.value())
+      matrix_.cells.push_back(make_cell("", axes));
+    return std::move(matrix_);
+  }
+
+ private:
+  Cell make_cell(const std::string& part, const Axes& axes) {
+    const Section& section = part.empty() ? outline_.main : outline_.parts.at(part);
+    CellBuilder builder(axes, context_);
+    if (!part.empty()) inherit(builder, axes);
+    for (const Rule& rule : section.rules) {
+      if (rule.applies_to(axes)) builder.assign(rule.assignments);
+    }
+    SettingsTarget built = builder.build(problems_);
+    Cell& cell = built.cell;
+    if (part.empty()) matrix_.run = built.run;
+    cell.part = part;
+    check_name(cell, builder.where("cell.name", section.where));
+    connect(cell.build, axes, builder.where("build.needs", section.where));
+    connect(cell.test, axes, builder.where("test.needs", section.where));
+    return std::move(cell);
+  }
+
+  void inherit(CellBuilder& builder, const Axes& axes) const {
+    for (const Rule& rule : outline_.main.rules) {
+      if (!rule.applies_to(axes)) continue;
+      std::vector<Assignment> inherited = rule.assignments;
+      std::erase_if(inherited, [](const Assignment& assignment) {
+        const std::string& name = assignment.setting->name;
+        return name != "vars" && name != "release.channel" && !name.starts_with("project.");
+      });
+      builder.assign(inherited);
+    }
+  }
+
+  void check_name(const Cell& cell, const SourceLocation& where) {
+    if (!is_folder_name(cell.name) || cell.name == "SHA256SUMS") {
+      problems_.error(where, fmt::format("a cell cannot be named \"{}\"", cell.name),
+                      "cell.name becomes a folder: use no slash, control character or leading dot");
+    }
+    const auto [first, is_new] = names_.try_emplace({cell.part, cell.name}, describe(cell.axes));
+    // Other faults drop values and templates, which makes names collide for no cause of their own.
+    if (!is_new && !problems_.has_errors()) {
+      problems_.error(where, fmt::format("two cells are named \"{}\"", cell.name),
+                      fmt::format("one is {} and the other {}; drop one, or put the axis that "
+                                  "differs into cell.name",
+                                  first->second, describe(cell.axes)));
+    }
+  }
+
+  void connect(StepSettings& step, const Axes& axes, const SourceLocation& where) {
+    for (const std::string& part : step.needs) {
+      const auto section = outline_.parts.find(part);
+      if (section == outline_.parts.end()) {
+        Strings parts;
+        for (const auto& known : outline_.parts) parts.push_back(known.first);
+        problems_.error(where, fmt::format("there is no part \"{}\"", part), suggest(part, parts));
+        continue;
+      }
+      if (contains(needing_, part)) {
+        problems_.error(where, fmt::format("part \"{}\" needs itself", part),
+                        "break the circle: " + join(needing_, " -> ") + " -> " + part);
+        continue;
+      }
+      const std::size_t before = step.inputs.size();
+      const std::vector<Axes> own = {axes};
+      for (const Axes& offered : section->second.grid ? *section->second.grid : own) {
+        if (agree(axes, offered)) step.inputs.push_back(part_cell(part, offered));
+      }
+      if (step.inputs.size() == before) {
+        problems_.error(where,
+                        fmt::format("no cell of part \"{}\" agrees with {}", part, describe(axes)),
+                        "add those values to the part's matrix, or unset needs for these cells");
+      }
+    }
+  }
+
+  std::size_t part_cell(const std::string& part, const Axes& axes) {
+    const std::pair key(part, describe(axes));
+    if (const auto known = part_cells_.find(key); known != part_cells_.end()) return known->second;
+    needing_.push_back(part);
+    Cell cell = make_cell(part, axes);
+    needing_.pop_back();
+    matrix_.part_cells.push_back(std::move(cell));
+    return part_cells_[key] = matrix_.part_cells.size() - 1;
+  }
+
+  const Outline& outline_;
+  TemplateContext& context_;
+  Problems& problems_;
+  Matrix matrix_;
+  std::map<std::pair<std::string, std::string>, std::string> names_;
+  std::map<std::pair<std::string, std::string>, std::size_t> part_cells_;
+  Strings needing_;
+};
+
+/// Lays the chosen profile over `document`. The others are checked too, so that a slip in the
+/// nightly's settings shows by day.
+void apply_profile(Value& document, const std::string& chosen, const Strings& known_axes,
+                   Problems& problems) {
+  const Value* table = document.find("profile");
+  const std::vector<Value> profiles = table != nullptr ? as_table(*table) : std::vector<Value>();
+  Strings names;
+  for (const Value& profile : profiles) {
+    names.push_back(profile.key);
+    if (!problems.attempt([&] { as_table(profile); })) continue;
+    if (const Value* nested = profile.find("profile")) {
+      problems.error(nested->key_where, "a profile cannot hold another",
+                     "move it to the top level");
+    }
+    Problems own;
+    read_outline(profile, known_axes, own);
+    if (own.has_errors()) problems.attempt([&] { std::ignore = own.conclude(); });
+    if (profile.key == chosen) lay_over(document, profile);
+  }
+  if (!chosen.empty() && !contains(names, chosen)) {
+    problems.error({document.where.source}, fmt::format("there is no profile \"{}\"", chosen),
+                   suggest(chosen, names));
+  }
+}
+
+void warn_of_idle_rules(const Section& section, std::set<std::string>& idle_tables,
+                        Problems& problems) {
+  for (const Rule& rule : section.rules) {
+    for (const auto* pattern : {&rule.when, &rule.unless}) {
+      if (!*pattern || (*pattern)->ever_matched()) continue;
+      problems.warn((*pattern)->where(), "this pattern matches no cell",
+                    "check its values against the axes");
+    }
+    for (const Assignment& assignment : rule.assignments) {
+      if (assignment.setting->in_effect || assignment.value->is_blank()) continue;
+      const std::string& name = assignment.setting->name;
+      const std::string table = split(name, '.')[0];
+      const std::string subject = table == "build" || table == "run" ? name : '[' + table + ']';
+      if (!idle_tables.insert(subject).second) continue;
+      problems.warn(assignment.value->key_where,
+                    subject + " is checked, but this version of wheelgrid does not act on it", {});
+    }
+  }
+}
+
+void select_cells(std::vector<Cell>& cells, const MatrixRequest& request, const Strings& known_axes,
+                  Problems& problems) {
+  std::vector<Pattern> patterns;
+  for (const std::string& only : request.only) {
+    problems.attempt([&] { patterns.emplace_back(parse_only(only), known_axes); });
+  }
+  if (problems.has_errors()) return;
+  Strings names;
+  for (const Cell& cell : cells) names.push_back(cell.name);
+  std::set<std::string> matched;
+  std::erase_if(cells, [&](const Cell& cell) {
+    bool named = request.names.empty();
+    for (const std::string& glob : request.names) {
+      if (!glob_matches(glob, cell.name)) continue;
+      named = true;
+      matched.insert(glob);
+    }
+    return !named || !std::all_of(patterns.begin(), patterns.end(),
+                                  [&](const Pattern& p) { return p.matches(cell.axes); });
+  });
+  for (const std::string& glob : request.names) {
+    if (matched.contains(glob)) continue;
+    problems.warn({}, fmt::format("no cell is named \"{}\"", glob), suggest(glob, names));
+  }
+  if (cells.empty()) {
+    problems.error({}, "no cell is selected",
+                   names.empty() ? "the excludes leave none"
+                                 : "`wheelgrid plan` with no selection lists the cells");
+  }
+}
+
+}  // namespace
+
+Matrix load_matrix(const MatrixRequest& request) {
+  Problems problems;
+  Value document = read_document(request.file);
+  Strings known_axes = axes_named_in(document);
+  problems.attempt([&] { apply_profile(document, request.profile, known_axes, problems); });
+  for (const std::string& assignment : request.assignments) {
+    problems.attempt([&] { apply_assignment(document, assignment); });
+  }
+  for (const std::string& axis : axes_named_in(document)) {
+    if (!contains(known_axes, axis)) known_axes.push_back(axis);
+  }
+
+  const Outline outline = read_outline(document, known_axes, problems);
+  TemplateContext context{request, known_axes};
+  Matrix matrix = CellMaker(outline, context, problems).make();
+  for (const std::string& secret : context.secrets) {
+    if (!context.env_read.contains(secret)) continue;
+    problems.error({document.where.source}, fmt::format("a template reads the secret {}", secret),
+                   fmt::format("templates are recorded; write ${} in the command instead", secret));
+  }
+  if (!problems.has_errors()) {
+    std::set<std::string> idle_tables;
+    warn_of_idle_rules(outline.main, idle_tables, problems);
+    for (const auto& part : outline.parts) warn_of_idle_rules(part.second, idle_tables, problems);
+  }
+  select_cells(matrix.cells, request, known_axes, problems);
+
+  matrix.warnings = problems.conclude();
+  matrix.text = document.where.source->text;
+  matrix.toolkits = outline.toolkits;
+  matrix.env_read = std::move(context.env_read);
+  return matrix;
+}
+
+}  // namespace wheelgrid

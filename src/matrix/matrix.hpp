@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "model/cell.hpp"
+#include "model/toolkit.hpp"
+
+namespace wheelgrid {
+
+/// Which matrix to read, and what the command line changes in it.
+struct MatrixRequest {
+  fs::path file;
+  std::string profile;
+  Strings assignments;  // KEY=VALUE
+  Strings only;         // AXIS=GLOB[,GLOB]
+  Strings names;        // Globs over cell names.
+  std::string date;     // YYYY-MM-DD
+  Variables env;        // The caller's, for ${{ env.* }}.
+};
+
+struct RunSettings {
+  std::optional<bool> refresh;
+  std::uint64_t memory = 0;
+};
+
+struct Matrix {
+  std::string text;                               // Of the file, as it was read.
+  std::vector<Cell> cells;                        // The selected ones, in order.
+  std::vector<Cell> part_cells;                   // Those that the cells need.
+  std::map<std::string, ToolkitLimits> toolkits;  // Overrides, by Accel::tag().
+  RunSettings run;
+  Variables env_read;  // The variables that templates used.
+  std::vector<Diagnostic> warnings;
+};
+
+/// Throws one Error that holds every fault in the file. Reads nothing but the file.
+Matrix load_matrix(const MatrixRequest& request);
+
+}  // namespace wheelgrid

@@ -1,0 +1,110 @@
+#include "plan/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/sha256.hpp"
+#include "base/units.hpp"
+#include "model/manifest.hpp"
+
+namespace wheelgrid {
+namespace {
+
+void sort_unique(Strings& list) {
+  std::sort(list.begin(), list.end());
+  list.erase(std::unique(list.begin(), list.end()), list.end());
+}
+
+void choose_toolchain(Recipe& recipe, const StepSettings& step) {
+  const Accel& accel = recipe.target.accel;
+  Origin usual = recipe.image.empty() ? Origin::conda : Origin::system;
+  Origin usual_compiler = usual;
+  if (recipe.image.empty() && !step.accel_origin && !default_image(accel).empty()) {
+    recipe.image = default_image(accel);
+    usual = Origin::system;
+    // NVIDIA's image has only gcc 8; AMD's has both compilers.
+    if (accel.kind == Accel::Kind::rocm) usual_compiler = Origin::system;
+  }
+  recipe.toolchain = {.python = step.python_origin.value_or(usual),
+                      .compiler = step.compiler_origin.value_or(usual_compiler),
+                      .accel = step.accel_origin.value_or(usual)};
+  if (!accel.has_toolkit()) recipe.toolchain.accel = Origin::conda;
+}
+
+class Planner {
+ public:
+  explicit Planner(const Matrix& matrix) : matrix_(matrix) {}
+
+  Plan plan() {
+    for (const Cell& cell : matrix_.cells) {
+      const std::size_t build = add_build(cell);
+      plan_.cells.push_back({cell.name, cell.axes, cell.artifact, cell.optional, build});
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  [[nodiscard]] Recipe complete(const StepSettings& step) const {
+    Recipe recipe = step.recipe;
+    Accel& accel = recipe.target.accel;
+    // A label with no toolkit builds what `cpu` builds.
+    if (!accel.has_toolkit()) accel = {};
+    const auto stated = matrix_.toolkits.find(accel.tag());
+    const ToolkitLimits limits =
+        stated != matrix_.toolkits.end() ? stated->second : toolkit_limits(accel);
+    recipe.max_gcc = limits.max_gcc;
+    recipe.max_clang = limits.max_clang;
+    choose_toolchain(recipe, step);
+    for (Strings* set :
+         {&recipe.sources, &recipe.packages, &recipe.secrets, &recipe.runs_on, &recipe.outputs}) {
+      sort_unique(*set);
+    }
+    return recipe;
+  }
+
+  std::size_t add_build(const Cell& cell) {
+    PlannedBuild build{.name = cell.part.empty() ? cell.name : cell.part + '/' + cell.name,
+                       .is_part = !cell.part.empty(),
+                       .recipe = complete(cell.build),
+                       .limits = cell.build.limits,
+                       .source = fs::path(cell.source).lexically_normal(),
+                       .git = cell.git};
+    if (build.limits.memory_per_thread == 0) {
+      build.limits.memory_per_thread = (build.recipe.target.accel.has_toolkit() ? 4 : 1) * gibibyte;
+    }
+    if (!build.recipe.sources.empty()) build.git = false;
+
+    std::string identity = fmt::format("{}\n{}\n{}", serialize(build.recipe), build.source,
+                                       build.git ? std::to_string(int{*build.git}) : "");
+    for (const std::size_t input : cell.build.inputs) {
+      const Cell& part = matrix_.part_cells[input];
+      if (!part_builds_.contains(input)) {
+        const std::size_t index = add_build(part);
+        part_builds_[input] = index;
+      }
+      build.inputs.push_back({part.part + '/' + part.name, part_builds_[input]});
+      identity += '\n' + build.inputs.back().folder + plan_.builds[part_builds_[input]].id;
+    }
+    build.id = sha256(identity).substr(0, 16);
+
+    const auto [known, is_new] = by_id_.try_emplace(build.id, plan_.builds.size());
+    if (is_new) {
+      plan_.builds.push_back(std::move(build));
+    } else if (!build.is_part) {
+      plan_.builds[known->second].is_part = false;
+    }
+    return known->second;
+  }
+
+  const Matrix& matrix_;
+  Plan plan_;
+  std::map<std::string, std::size_t> by_id_;
+  std::map<std::size_t, std::size_t> part_builds_;
+};
+
+}  // namespace
+
+Plan make_plan(const Matrix& matrix) { return Planner(matrix).plan(); }
+
+}  // namespace wheelgrid

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "matrix/matrix.hpp"
+#include "model/recipe.hpp"
+
+namespace wheelgrid {
+
+/// The outputs of another build, seen under `$WHEELGRID_INPUTS/<folder>`.
+struct BuildInput {
+  std::string folder;
+  std::size_t build;
+};
+
+struct PlannedBuild {
+  std::string id;    // Equal for builds that are the same work, on any machine.
+  std::string name;  // Of the first cell that wants it; "<part>/<cell>" for a part's.
+  bool is_part = false;
+  Recipe recipe;
+  Limits limits;
+  std::string source;
+  std::optional<bool> git;
+  std::vector<BuildInput> inputs;
+};
+
+struct PlannedCell {
+  std::string name;
+  Axes axes;
+  std::string artifact;
+  bool optional = false;
+  std::size_t build;
+};
+
+struct Plan {
+  std::vector<PlannedCell> cells;
+  std::vector<PlannedBuild> builds;  // Each comes after those that it needs.
+};
+
+/// Completes the recipes of the cells and merges equal ones. Does no I/O.
+Plan make_plan(const Matrix& matrix);
+
+}  // namespace wheelgrid
