@@ -1,0 +1,75 @@
+#include "engine/emulation.hpp"
+#include "engine/engine.hpp"
+#include "engine/supervisor.hpp"
+
+namespace wheelgrid {
+namespace {
+
+Strings isolation() {
+  // One user id for every caller, root included, so that a job behaves alike for all.
+  return {"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts",    "--uid",
+          "1000",           "--gid",         "1000",          "--cap-drop",       "ALL",
+          "--hostname",     "wheelgrid",     "--new-session", "--die-with-parent"};
+}
+
+/// The host's programs and libraries, without its homes, sockets and settings.
+Strings system_root() {
+  Strings arguments;
+  for (const fs::path path : {"/usr", "/bin", "/sbin", "/lib", "/lib64", "/opt/rocm",
+                              "/etc/alternatives", "/etc/ld.so.cache"}) {
+    if (!fs::exists(path)) continue;
+    if (fs::is_symlink(path) && path.parent_path() == "/") {
+      append(arguments, {"--symlink", fs::read_symlink(path), path});
+    } else {
+      append(arguments, {"--ro-bind", path, path});
+    }
+  }
+  return arguments;
+}
+
+class SandboxEngine : public Engine {
+ public:
+  [[nodiscard]] std::string name() const override { return "sandbox"; }
+
+  [[nodiscard]] std::string problem() const override {
+    if (!find_program("bwrap")) return "bubblewrap is not installed";
+    Command trial{.argv = {"bwrap"}};
+    append(trial.argv, isolation());
+    append(trial.argv, system_root());
+    append(trial.argv, {"--unshare-net", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"});
+    const ProcessResult result = run_process(trial);
+    if (result.ok()) return {};
+    return "bubblewrap needs unprivileged user namespaces, and says: " + trim(result.error);
+  }
+
+  ContainerResult run(const ContainerJob& job, const Sink& output,
+                      const std::stop_token& stop) override {
+    Strings argv = job.emulated ? emulation_prefix(*job.emulated) : Strings();
+    argv.push_back(find_program("bwrap").value_or("bwrap"));
+    append(argv, isolation());
+    if (job.root == Root::system) append(argv, system_root());
+    for (const auto& [link, target] : job.links) append(argv, {"--symlink", target, link});
+    append(argv, {"--proc", "/proc", "--dev", "/dev"});
+    // Only the processor's layout, which thread pools and libraries read.
+    append(argv, {"--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu"});
+    if (job.network) {
+      for (const char* file : {"/etc/resolv.conf", "/etc/hosts"}) {
+        append(argv, {"--ro-bind-try", file, file});
+      }
+    } else {
+      argv.emplace_back("--unshare-net");
+    }
+    for (const Mount& mount : job.mounts) {
+      append(argv, {mount.writable ? "--bind" : "--ro-bind", mount.source, mount.target});
+    }
+    for (const auto& [name, value] : job.env) append(argv, {"--setenv", name, value});
+    append(argv, {"--chdir", job.mounts.at(0).target, "--", "/bin/sh"});
+    return run_supervised("bubblewrap", {.argv = argv, .folder = "/"}, job, output, stop);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_sandbox_engine() { return std::make_unique<SandboxEngine>(); }
+
+}  // namespace wheelgrid

@@ -1,0 +1,68 @@
+#include "source/pyproject.hpp"
+
+#include <cctype>
+
+#include "base/toml.hpp"
+
+namespace wheelgrid {
+namespace {
+
+Strings strings_at(const Value& table, const char* key) {
+  Strings texts;
+  const Value* list = table.find(key);
+  if (list == nullptr) return texts;
+  for (const Value& item : list->items) {
+    if (item.is(Value::Kind::string) && !item.text.starts_with('-')) texts.push_back(item.text);
+  }
+  if (list->is(Value::Kind::list) && texts.size() == list->items.size()) return texts;
+  throw error_at(list->where, std::string("build-system.") + key + " must be a list of names",
+                 R"(write it as in requires = ["setuptools"])");
+}
+
+}  // namespace
+
+std::string requirement_name(const std::string& requirement) {
+  const std::string text = lower(trim(requirement));
+  const auto end = std::find_if(text.begin(), text.end(), [](unsigned char c) {
+    return std::isalnum(c) == 0 && c != '-' && c != '_' && c != '.';
+  });
+  return join(tokens(std::string(text.begin(), end), "-_."), "-");
+}
+
+bool BuildSystem::takes_version_from_git() const {
+  static const Strings tools = {"setuptools-scm",
+                                "hatch-vcs",
+                                "versioneer",
+                                "versioningit",
+                                "dunamai",
+                                "flit-scm",
+                                "pbr",
+                                "setuptools-git-versioning",
+                                "poetry-dynamic-versioning",
+                                "uv-dynamic-versioning",
+                                "vcs-versioning"};
+  return std::any_of(requirements.begin(), requirements.end(), [](const std::string& requirement) {
+    return contains(tools, requirement_name(requirement));
+  });
+}
+
+BuildSystem read_build_system(const std::string& file_name, const std::string& text) {
+  BuildSystem system{{"setuptools>=40.8.0"}, "setuptools.build_meta:__legacy__"};
+  const Value root = parse_toml(std::make_shared<SourceText>(SourceText{file_name, text}));
+  if (const Value* table = root.find("build-system")) {
+    system.requirements = strings_at(*table, "requires");
+    system.backend_path = strings_at(*table, "backend-path");
+    if (const Value* backend = table->find("build-backend")) system.backend = backend->text;
+  }
+  // scikit-build-core adds setuptools-scm itself when its settings name it as the provider.
+  const Value* setting = &root;
+  for (const char* key : {"tool", "scikit-build", "metadata", "version", "provider"}) {
+    if (setting != nullptr) setting = setting->find(key);
+  }
+  if (setting != nullptr && setting->text.ends_with("setuptools_scm")) {
+    system.requirements.emplace_back("setuptools-scm");
+  }
+  return system;
+}
+
+}  // namespace wheelgrid

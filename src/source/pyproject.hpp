@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "base/text.hpp"
+
+namespace wheelgrid {
+
+/// How a project is built (PEP 517 and 518).
+struct BuildSystem {
+  Strings requirements;
+  std::string backend;
+  Strings backend_path;
+
+  /// Whether one of the requirements is a tool that reads the version from git.
+  [[nodiscard]] bool takes_version_from_git() const;
+};
+
+/// An empty `text`, like one with no build-system table, stands for a setup.py project.
+BuildSystem read_build_system(const std::string& file_name, const std::string& text);
+
+/// The normalised package name at the start of a requirement.
+std::string requirement_name(const std::string& requirement);
+
+}  // namespace wheelgrid

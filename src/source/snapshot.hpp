@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/progress.hpp"
+#include "base/text.hpp"
+
+namespace wheelgrid {
+
+/// The time on every file that a job sees: 2020-01-01.
+constexpr std::int64_t source_date_epoch = 1'577'836'800;
+
+struct SourceEntry {
+  enum class Kind : char { file = 'f', program = 'x', link = 'l', folder = 'd' };
+
+  std::string path;
+  Kind kind = Kind::file;
+  std::string content;  // The digest of a file, or the target of a link.
+  std::uint64_t size = 0;
+};
+
+/// Whether `sources` (all files, if empty) lets a job see `path`.
+bool is_selected(const Strings& sources, const std::string& path);
+
+/// A source as a list of files. It is read twice: once to name it, and once more to archive it if
+/// the store does not have it yet. Nothing is written to the source.
+class Snapshot {
+ public:
+  struct Request {
+    fs::path source;                 // A folder or an sdist.
+    std::vector<fs::path> excluded;  // Absolute: the output folder, the store and the cache.
+    fs::path matrix_file;
+    bool with_repository = false;  // Adds a self-contained .git, if the source has a repository.
+    fs::path scratch;
+  };
+
+  Snapshot(const Request& request, Progress& progress);
+
+  /// The text that stands for the selected files in a key: no times, owners or host paths.
+  [[nodiscard]] std::string listing(const Strings& sources = {}) const;
+  /// The folder of the archive that is `project.source`. Below its root only with a repository.
+  [[nodiscard]] const std::string& project_folder() const { return project_folder_; }
+  [[nodiscard]] const std::string& commit() const { return commit_; }
+  /// The content of a file under project_folder(); empty if the selection has no such file.
+  [[nodiscard]] std::string read(const std::string& path, const Strings& sources = {}) const;
+  [[nodiscard]] bool has_folder(const std::string& path) const;
+
+  /// Writes a tar.zst. Throws if a file has changed since it was listed.
+  void archive(const Sink& sink, const std::stop_token& stop) const;
+
+ private:
+  void list_checkout(const Request& request, Progress& progress);
+
+  std::unique_ptr<TemporaryFolder> scratch_;
+  fs::path root_;
+  std::string project_folder_ = ".";
+  std::string commit_;
+  std::string repository_state_;  // Empty when jobs see no repository.
+  std::vector<SourceEntry> entries_;
+};
+
+/// The `project_folder()` of the snapshot that gave `listing`.
+std::string project_folder_in(const std::string& listing);
+
+}  // namespace wheelgrid

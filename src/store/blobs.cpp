@@ -1,0 +1,83 @@
+#include "store/blobs.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/sha256.hpp"
+
+namespace wheelgrid {
+namespace {
+
+void create_synced(const fs::path& folder) {
+  if (fs::is_directory(folder)) return;
+  create_synced(folder.parent_path());
+  fs::create_directory(folder);
+  sync_folder(folder.parent_path());
+}
+
+}  // namespace
+
+StoredFile Blobs::put(const std::function<void(const Sink&)>& produce) const {
+  fs::create_directories(store_ / "incoming");
+  const PendingFile file(store_ / "incoming", 0444);
+  Sha256 hash;
+  StoredFile stored;
+  produce([&](std::string_view bytes) {
+    hash.update(bytes);
+    file.write(bytes);
+    stored.size += bytes.size();
+  });
+  stored.sha256 = hash.finish();
+  create_synced(path(stored.sha256).parent_path());
+  file.commit(path(stored.sha256));
+  return stored;
+}
+
+StoredFile Blobs::put_file(const fs::path& file) const {
+  return put([&](const Sink& sink) { File(file, O_RDONLY | O_NOFOLLOW).read(sink); });
+}
+
+std::string Blobs::put_text(std::string_view text) const {
+  std::string digest = sha256(text);
+  if (intact(digest)) return digest;
+  return put([&](const Sink& sink) { sink(text); }).sha256;
+}
+
+fs::path Blobs::path(const std::string& digest) const {
+  return store_ / "blobs" / digest.substr(0, 2) / digest;
+}
+
+Blobs::Health Blobs::check(const std::string& digest) const {
+  if (!fs::is_regular_file(path(digest))) return Health::missing;
+  return sha256_file(path(digest)) == digest ? Health::intact : Health::damaged;
+}
+
+void Blobs::stream(const std::string& digest, const Sink& sink) const {
+  const bool present = fs::is_regular_file(path(digest));
+  Sha256 hash;
+  if (present) {
+    File(path(digest), O_RDONLY).read([&](std::string_view bytes) {
+      hash.update(bytes);
+      sink(bytes);
+    });
+  }
+  if (present && hash.finish() == digest) return;
+  throw Error(fmt::format("the stored file {} is {}", path(digest).string(),
+                          present ? "damaged" : "missing"),
+              "`wheelgrid build` makes it again; `wheelgrid artifacts verify` checks the others");
+}
+
+std::string Blobs::read(const std::string& digest) const {
+  std::string text;
+  stream(digest, [&](std::string_view bytes) { text += bytes; });
+  return text;
+}
+
+void Blobs::copy_out(const std::string& digest, const fs::path& destination) const {
+  const PendingFile file(destination.parent_path());
+  stream(digest, [&](std::string_view bytes) { file.write(bytes); });
+  file.commit(destination);
+}
+
+}  // namespace wheelgrid

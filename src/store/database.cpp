@@ -1,0 +1,81 @@
+#include "store/database.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <cerrno>
+
+#include "base/error.hpp"
+
+namespace wheelgrid {
+namespace {
+
+int bind(sqlite3_stmt* statement, int index, const Database::Argument& argument) {
+  if (const auto* text = std::get_if<std::string>(&argument)) {
+    return sqlite3_bind_text64(statement, index, text->data(), text->size(), nullptr, SQLITE_UTF8);
+  }
+  if (const auto* integer = std::get_if<std::int64_t>(&argument)) {
+    return sqlite3_bind_int64(statement, index, *integer);
+  }
+  return sqlite3_bind_double(statement, index, std::get<double>(argument));
+}
+
+}  // namespace
+
+Database::Database(const fs::path& file) : file_(file), connection_(nullptr, sqlite3_close) {
+  sqlite3* connection = nullptr;
+  const int code = sqlite3_open(file.c_str(), &connection);
+  connection_.reset(connection);
+  check(code);
+  sqlite3_busy_timeout(connection, 120'000);
+  // Not WAL, which needs shared memory: a store may be read-only, or in a networked home folder.
+  run_script("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+}
+
+void Database::check(int code) const {
+  if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;
+  if (code == SQLITE_FULL) throw os_error("write " + file_.string(), ENOSPC);
+  throw Error(fmt::format("cannot use {}: {}", file_.string(), sqlite3_errmsg(connection_.get())),
+              "check that this is a wheelgrid store and that you may write to it, or name "
+              "another with --store");
+}
+
+Database::Rows Database::query(const std::string& sql, const std::vector<Argument>& arguments) {
+  const std::scoped_lock lock(mutex_);
+  sqlite3_stmt* statement = nullptr;
+  check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
+  int index = 0;
+  for (const Argument& argument : arguments) check(bind(statement, ++index, argument));
+
+  Rows rows;
+  int code = SQLITE_OK;
+  while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
+    Strings& row = rows.emplace_back();
+    for (int column = 0; column < sqlite3_column_count(statement); ++column) {
+      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, column));
+      row.emplace_back(text != nullptr ? text : "");
+    }
+  }
+  check(code);
+  return rows;
+}
+
+void Database::run_script(const std::string& sql) {
+  const std::scoped_lock lock(mutex_);
+  check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::transaction(const std::function<void()>& body) {
+  const std::scoped_lock lock(mutex_);
+  run_script("BEGIN IMMEDIATE");
+  try {
+    body();
+    run_script("COMMIT");
+  } catch (...) {
+    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+struct sqlite3;
+
+namespace wheelgrid {
+
+/// One SQLite connection that threads may share. Values are always bound, never pasted in.
+class Database {
+ public:
+  using Argument = std::variant<std::string, std::int64_t, double>;
+  using Rows = std::vector<Strings>;
+
+  /// ":memory:" gives a database that is not kept.
+  explicit Database(const fs::path& file);
+
+  /// Runs one statement. Every column comes back as text, and NULL as "".
+  Rows query(const std::string& sql, const std::vector<Argument>& arguments = {});
+  void run_script(const std::string& sql);
+  /// Commits if `body` returns, and rolls back if it throws.
+  void transaction(const std::function<void()>& body);
+
+ private:
+  void check(int code) const;
+
+  fs::path file_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  std::recursive_mutex mutex_;
+};
+
+}  // namespace wheelgrid

@@ -1,0 +1,121 @@
+#include "store/schema.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/error.hpp"
+
+namespace wheelgrid {
+namespace {
+
+// Entry N takes a store from format N to N+1. A released entry never changes: add another.
+// Ids of runs and jobs are random, so that rows from several stores can meet in one.
+constexpr std::array migrations = {R"sql(
+CREATE TABLE runs (
+  id TEXT PRIMARY KEY,
+  started TEXT NOT NULL,
+  seconds REAL NOT NULL DEFAULT 0,
+  status TEXT NOT NULL,
+  matrix_file TEXT NOT NULL,
+  profile TEXT NOT NULL,
+  date TEXT NOT NULL,
+  matrix_blob TEXT NOT NULL,
+  wheelgrid_version TEXT NOT NULL
+);
+-- What the caller added to the matrix file. kind: set, only, name or env.
+CREATE TABLE run_inputs (
+  run TEXT NOT NULL REFERENCES runs,
+  kind TEXT NOT NULL,
+  value TEXT NOT NULL
+);
+CREATE INDEX run_inputs_by_run ON run_inputs (run);
+CREATE TABLE jobs (
+  id TEXT PRIMARY KEY,
+  run TEXT NOT NULL REFERENCES runs,
+  step TEXT NOT NULL,
+  name TEXT NOT NULL,
+  key TEXT NOT NULL,          -- The digest of its manifest blob; empty if it never had one.
+  source_blob TEXT NOT NULL,  -- The archive of its snapshot.
+  source_commit TEXT NOT NULL,
+  status TEXT NOT NULL,
+  reason TEXT NOT NULL,
+  message TEXT NOT NULL,
+  impure INTEGER NOT NULL,
+  started TEXT NOT NULL,
+  seconds REAL NOT NULL,
+  log_blob TEXT NOT NULL
+);
+CREATE INDEX jobs_by_key ON jobs (key);
+CREATE TABLE job_outputs (
+  job TEXT NOT NULL REFERENCES jobs,
+  file TEXT NOT NULL,
+  sha256 TEXT NOT NULL,
+  size INTEGER NOT NULL,
+  PRIMARY KEY (job, file)
+);
+CREATE TABLE cells (
+  run TEXT NOT NULL REFERENCES runs,
+  name TEXT NOT NULL,
+  axes TEXT NOT NULL,  -- A JSON object.
+  label TEXT NOT NULL,
+  optional INTEGER NOT NULL,
+  status TEXT NOT NULL,
+  build_status TEXT NOT NULL,
+  test_status TEXT NOT NULL,
+  reason TEXT NOT NULL DEFAULT '',
+  message TEXT NOT NULL DEFAULT '',
+  seconds REAL NOT NULL DEFAULT 0,
+  PRIMARY KEY (run, name)
+);
+CREATE INDEX cells_by_name ON cells (name);
+-- The attempts that a run pinned for a cell. A cached one belongs to an earlier run.
+CREATE TABLE cell_jobs (
+  run TEXT NOT NULL,
+  cell TEXT NOT NULL,
+  job TEXT NOT NULL REFERENCES jobs,
+  PRIMARY KEY (run, cell, job),
+  FOREIGN KEY (run, cell) REFERENCES cells
+);
+CREATE TABLE artifacts (
+  id INTEGER PRIMARY KEY,
+  run TEXT NOT NULL,
+  cell TEXT NOT NULL,
+  job TEXT REFERENCES jobs,
+  file TEXT NOT NULL,
+  sha256 TEXT NOT NULL,
+  size INTEGER NOT NULL,
+  created TEXT NOT NULL,
+  FOREIGN KEY (run, cell) REFERENCES cells
+);
+CREATE INDEX artifacts_by_run ON artifacts (run, cell);
+CREATE INDEX artifacts_by_digest ON artifacts (sha256);
+-- The blob that a request (for packages, an image, a snapshot) last resolved to.
+CREATE TABLE locks (
+  request TEXT PRIMARY KEY,
+  blob TEXT NOT NULL
+);
+)sql"};
+
+std::size_t format_of(Database& database) {
+  const std::size_t format = std::stoul(database.query("PRAGMA user_version").at(0).at(0));
+  if (format <= migrations.size()) return format;
+  throw Error(fmt::format("the store has format {}, and this wheelgrid knows up to {}", format,
+                          migrations.size()),
+              "upgrade wheelgrid, or name another store with --store");
+}
+
+}  // namespace
+
+void migrate(Database& database) {
+  if (format_of(database) == migrations.size()) return;
+  database.transaction([&] {
+    // Read again: another process may have migrated it in the meantime.
+    for (std::size_t format = format_of(database); format < migrations.size(); ++format) {
+      database.run_script(migrations.at(format));
+    }
+    database.run_script(fmt::format("PRAGMA user_version = {}", migrations.size()));
+  });
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "store/database.hpp"
+
+namespace wheelgrid {
+
+/// Brings a new or older registry to the present format. Refuses a newer one, and leaves it as is.
+void migrate(Database& database);
+
+}  // namespace wheelgrid

@@ -1,0 +1,242 @@
+#include "store/store.hpp"
+
+#include <unistd.h>
+
+#include <map>
+
+#include "base/error.hpp"
+#include "base/sha256.hpp"
+#include "store/schema.hpp"
+
+namespace wheelgrid {
+namespace {
+
+fs::path database_file(const fs::path& folder, Store::Access access) {
+  fs::path file = folder / "registry.sqlite";
+  if (access == Store::Access::read) return fs::exists(file) ? file : ":memory:";
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error || ::access(folder.c_str(), W_OK) != 0) {
+    const Error cause =
+        os_error("write the store " + folder.string(), error ? error.value() : errno);
+    throw Error(cause.what(), "name a folder that you may write with --store or WHEELGRID_STORE");
+  }
+  return file;
+}
+
+std::int64_t integer(std::uint64_t value) { return static_cast<std::int64_t>(value); }
+
+Strings first_column(const Database::Rows& rows) {
+  Strings values;
+  for (const Strings& row : rows) values.push_back(row[0]);
+  return values;
+}
+
+}  // namespace
+
+Store::Store(const fs::path& folder, Access access)
+    : folder_(fs::weakly_canonical(fs::absolute(folder))),
+      blobs_(folder_),
+      database_(database_file(folder_, access)) {
+  migrate(database_);
+}
+
+FileLock Store::begin_run(const RunRecord& run, const std::vector<CellRecord>& cells) {
+  FileLock alive = FileLock::acquire(live_logs(run.id) / ".alive", {});
+  database_.transaction([&] {
+    database_.query(
+        "INSERT INTO runs (id, started, status, matrix_file, profile, date, matrix_blob,"
+        " wheelgrid_version) VALUES (?, ?, 'running', ?, ?, ?, ?, ?)",
+        {run.id, run.started, run.matrix_file, run.profile, run.date, run.matrix_blob,
+         WHEELGRID_VERSION});
+    for (const auto& [kind, value] : run.inputs) {
+      database_.query("INSERT INTO run_inputs VALUES (?, ?, ?)", {run.id, kind, value});
+    }
+    for (const CellRecord& cell : cells) {
+      database_.query(
+          "INSERT INTO cells (run, name, axes, label, optional, status, build_status, test_status)"
+          " VALUES (?, ?, ?, ?, ?, 'running', 'running', 'not-run')",
+          {run.id, cell.name, cell.axes, cell.label, integer(cell.optional ? 1 : 0)});
+    }
+  });
+  return alive;
+}
+
+void Store::end_run(const RunRecord& run) {
+  database_.query("UPDATE runs SET status = ?, seconds = ? WHERE id = ?",
+                  {name(run.status), run.seconds, run.id});
+  remove_tree(live_logs(run.id));
+}
+
+fs::path Store::live_log(const std::string& run, const std::string& job_name) const {
+  return live_logs(run) / (sha256(job_name).substr(0, 16) + ".log");
+}
+
+bool Store::is_alive(const std::string& run) const {
+  const fs::path file = live_logs(run) / ".alive";
+  if (!fs::exists(file)) return false;
+  return ::access(file.c_str(), W_OK) != 0 || !FileLock::try_acquire(file);
+}
+
+void Store::close_dead_runs() {
+  Strings dead = first_column(database_.query("SELECT id FROM runs WHERE status = 'running'"));
+  std::erase_if(dead, [&](const std::string& run) { return is_alive(run); });
+  for (const std::string& run : dead) {
+    database_.transaction([&] {
+      database_.query("UPDATE runs SET status = 'cancelled' WHERE id = ? AND status = 'running'",
+                      {run});
+      database_.query(
+          "UPDATE cells SET status = 'cancelled', build_status = 'cancelled',"
+          " message = 'wheelgrid was killed' WHERE run = ? AND status = 'running'",
+          {run});
+    });
+  }
+}
+
+std::vector<RunRecord> Store::runs() {
+  std::vector<RunRecord> runs;
+  for (const Strings& row : database_.query(
+           "SELECT id, started, runs.seconds, runs.status, matrix_file, profile, date, matrix_blob,"
+           " count(name), count(CASE WHEN cells.status IN ('built', 'cached') THEN 1 END)"
+           " FROM runs LEFT JOIN cells ON run = id GROUP BY id"
+           " ORDER BY started DESC, runs.rowid DESC")) {
+    RunRecord run{row[0], row[1], std::stod(row[2]),  parse_status(row[3]), row[4], row[5], row[6],
+                  row[7], {},     std::stoul(row[8]), std::stoul(row[9])};
+    if (run.status == Status::running && !is_alive(run.id)) run.status = Status::cancelled;
+    runs.push_back(std::move(run));
+  }
+  return runs;
+}
+
+void Store::record_job(const JobRecord& job) {
+  database_.transaction([&] {
+    database_.query(
+        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        {job.id, job.run, name(job.step), job.name, job.key, job.source_blob, job.source_commit,
+         name(job.outcome.status), name(job.outcome.reason), job.outcome.message,
+         integer(job.impure ? 1 : 0), job.started, job.seconds, job.log_blob});
+    for (const StoredFile& file : job.outputs) {
+      database_.query("INSERT INTO job_outputs VALUES (?, ?, ?, ?)",
+                      {job.id, file.name, file.sha256, integer(file.size)});
+    }
+  });
+}
+
+JobRecord Store::job(const std::string& id) {
+  const Strings row =
+      database_
+          .query(
+              "SELECT run, step, name, key, source_blob, source_commit, status, reason, message,"
+              " impure, started, seconds, log_blob FROM jobs WHERE id = ?",
+              {id})
+          .at(0);
+  JobRecord job{.id = id,
+                .run = row[0],
+                .step = row[1] == name(Step::build) ? Step::build : Step::finish,
+                .name = row[2],
+                .key = row[3],
+                .source_blob = row[4],
+                .source_commit = row[5],
+                .outcome = {parse_status(row[6]), parse_reason(row[7]), row[8]},
+                .impure = row[9] == "1",
+                .started = row[10],
+                .seconds = std::stod(row[11]),
+                .log_blob = row[12]};
+  for (const Strings& file : database_.query(
+           "SELECT file, sha256, size FROM job_outputs WHERE job = ? ORDER BY file", {id})) {
+    job.outputs.push_back({file[0], file[1], std::stoull(file[2])});
+  }
+  return job;
+}
+
+std::optional<JobRecord> Store::find_finished(const std::string& key) {
+  const auto rows = database_.query(
+      "SELECT id FROM jobs WHERE key = ? AND status = 'built' ORDER BY rowid DESC LIMIT 1", {key});
+  if (rows.empty()) return std::nullopt;
+  // No falling back on an older attempt: a newer one was forced for some reason.
+  JobRecord found = job(rows[0][0]);
+  for (const StoredFile& file : found.outputs) {
+    if (!blobs_.intact(file.sha256)) return std::nullopt;
+  }
+  return found;
+}
+
+void Store::record_cell(const std::string& run, const CellRecord& cell) {
+  database_.transaction([&] {
+    database_.query(
+        "UPDATE cells SET status = ?, build_status = ?, test_status = ?, reason = ?, message = ?,"
+        " seconds = ? WHERE run = ? AND name = ?",
+        {name(cell.outcome.status), name(cell.build_status), name(cell.test_status),
+         name(cell.outcome.reason), cell.outcome.message, cell.seconds, run, cell.name});
+    for (const std::string& job : cell.jobs) {
+      database_.query("INSERT OR IGNORE INTO cell_jobs VALUES (?, ?, ?)", {run, cell.name, job});
+    }
+    for (const Artifact& artifact : cell.artifacts) {
+      database_.query(
+          "INSERT INTO artifacts (run, cell, job, file, sha256, size, created)"
+          " VALUES (?, ?, ?, ?, ?, ?, ?)",
+          {run, cell.name, artifact.job, artifact.file, artifact.sha256, integer(artifact.size),
+           artifact.created});
+    }
+  });
+}
+
+std::vector<CellRecord> Store::cells(const std::string& run) {
+  std::map<std::string, Strings> jobs;
+  for (const Strings& row :
+       database_.query("SELECT cell, job FROM cell_jobs WHERE run = ? ORDER BY rowid", {run})) {
+    jobs[row[0]].push_back(row[1]);
+  }
+  std::vector<CellRecord> cells;
+  for (const Strings& row : database_.query(
+           "SELECT name, axes, label, optional, status, reason, message, build_status, test_status,"
+           " seconds FROM cells WHERE run = ? ORDER BY rowid",
+           {run})) {
+    cells.push_back({.name = row[0],
+                     .axes = row[1],
+                     .label = row[2],
+                     .optional = row[3] == "1",
+                     .outcome = {parse_status(row[4]), parse_reason(row[5]), row[6]},
+                     .build_status = parse_status(row[7]),
+                     .test_status = parse_status(row[8]),
+                     .seconds = std::stod(row[9]),
+                     .jobs = jobs[row[0]]});
+  }
+  return cells;
+}
+
+std::vector<Artifact> Store::artifacts(const std::string& run) {
+  const std::string select =
+      "SELECT file, sha256, size, cell, a.run, label, job, created FROM artifacts a"
+      " JOIN cells c ON c.run = a.run AND c.name = a.cell ";
+  const auto rows = run.empty()
+                        ? database_.query(select +
+                                          "WHERE id IN (SELECT max(id) FROM artifacts"
+                                          " GROUP BY cell, file, sha256) ORDER BY id DESC")
+                        : database_.query(select + "WHERE a.run = ? ORDER BY c.rowid, file", {run});
+  std::vector<Artifact> artifacts;
+  for (const Strings& row : rows) {
+    artifacts.push_back({row[0], row[1], std::stoull(row[2]), blobs_.path(row[1]), row[3], row[4],
+                         row[5], row[6], row[7]});
+  }
+  return artifacts;
+}
+
+Strings Store::recorded_blobs() {
+  return first_column(database_.query(
+      "SELECT * FROM (SELECT key AS digest FROM jobs UNION SELECT source_blob FROM jobs"
+      " UNION SELECT log_blob FROM jobs UNION SELECT sha256 FROM job_outputs"
+      " UNION SELECT matrix_blob FROM runs UNION SELECT blob FROM locks) WHERE digest != ''"));
+}
+
+std::optional<std::string> Store::find_lock(const std::string& request) {
+  const auto rows = database_.query("SELECT blob FROM locks WHERE request = ?", {request});
+  if (rows.empty() || !blobs_.intact(rows[0][0])) return std::nullopt;
+  return rows[0][0];
+}
+
+void Store::record_lock(const std::string& request, const std::string& blob) {
+  database_.query("INSERT OR REPLACE INTO locks VALUES (?, ?)", {request, blob});
+}
+
+}  // namespace wheelgrid

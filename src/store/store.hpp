@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/records.hpp"
+#include "store/blobs.hpp"
+#include "store/database.hpp"
+
+namespace wheelgrid {
+
+/// The registry: blobs, and the rows that give them meaning. Threads and processes may share it.
+/// Callers put blobs first and record rows after, so that no row ever lacks its file.
+class Store {
+ public:
+  enum class Access { read, write };
+
+  /// Reading a store that does not exist creates nothing, and finds it empty.
+  Store(const fs::path& folder, Access access);
+
+  [[nodiscard]] const fs::path& folder() const { return folder_; }
+  [[nodiscard]] const Blobs& blobs() const { return blobs_; }
+
+  /// The run counts as alive for as long as the returned lock is held.
+  [[nodiscard]] FileLock begin_run(const RunRecord& run, const std::vector<CellRecord>& cells);
+  void end_run(const RunRecord& run);
+  /// Marks the runs whose process died as cancelled.
+  void close_dead_runs();
+  /// Newest first.
+  std::vector<RunRecord> runs();
+
+  /// Where the log of a job grows until it is recorded.
+  [[nodiscard]] fs::path live_log(const std::string& run, const std::string& job_name) const;
+  [[nodiscard]] fs::path lock_file(const std::string& name) const {
+    return folder_ / "mutex" / name;
+  }
+
+  void record_job(const JobRecord& job);
+  /// The newest successful attempt at `key` whose files are all intact.
+  std::optional<JobRecord> find_finished(const std::string& key);
+  JobRecord job(const std::string& id);
+
+  /// Records the result of a cell, and registers all of its artifacts or none.
+  void record_cell(const std::string& run, const CellRecord& cell);
+  /// In the order of the matrix, without their artifacts.
+  std::vector<CellRecord> cells(const std::string& run);
+
+  /// Those of one run; or, given no run, each distinct file of each cell under its newest run.
+  std::vector<Artifact> artifacts(const std::string& run = {});
+  /// The manifests, snapshots, locks and logs that rows name.
+  Strings recorded_blobs();
+
+  std::optional<std::string> find_lock(const std::string& request);
+  void record_lock(const std::string& request, const std::string& blob);
+
+ private:
+  [[nodiscard]] fs::path live_logs(const std::string& run) const { return folder_ / "live" / run; }
+  [[nodiscard]] bool is_alive(const std::string& run) const;
+
+  fs::path folder_;
+  Blobs blobs_;
+  Database database_;
+};
+
+}  // namespace wheelgrid

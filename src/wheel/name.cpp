@@ -1,0 +1,44 @@
+#include "wheel/name.hpp"
+
+#include <cctype>
+
+namespace wheelgrid {
+
+std::optional<WheelName> parse_wheel_name(const std::string& file) {
+  if (!file.ends_with(".whl")) return std::nullopt;
+  Strings parts = split(file.substr(0, file.size() - 4), '-');
+  if (contains(parts, "")) return std::nullopt;
+  if (parts.size() == 5) {
+    parts.emplace(parts.begin() + 2);
+  } else if (parts.size() != 6 || std::isdigit(static_cast<unsigned char>(parts[2][0])) == 0) {
+    return std::nullopt;
+  }
+  return WheelName{parts[0],
+                   parts[1],
+                   parts[2],
+                   split(parts[3], '.'),
+                   split(parts[4], '.'),
+                   split(parts[5], '.')};
+}
+
+bool WheelName::installs_on(const PythonVersion& python) const {
+  if (contains(abis, python.abi_tag())) return true;
+  const bool stable_abi = contains(abis, python.free_threaded ? "abi3t" : "abi3");
+  if (!stable_abi && !contains(abis, "none")) return false;
+  return std::any_of(pythons.begin(), pythons.end(), [&](const std::string& tag) {
+    if (tag == "py3") return true;
+    if (!tag.starts_with("py3") && !tag.starts_with("cp3")) return false;
+    const auto minor = parse_natural(tag.substr(3));
+    const bool or_later = stable_abi || tag.starts_with("py");
+    return minor && (*minor == python.minor || (or_later && *minor < python.minor));
+  });
+}
+
+bool WheelName::installs_on(Arch arch) const {
+  return std::any_of(platforms.begin(), platforms.end(), [&](const std::string& tag) {
+    return tag == "any" ||
+           (tag.find("linux") != std::string::npos && tag.ends_with('_' + name(arch)));
+  });
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/text.hpp"
+#include "model/target.hpp"
+
+namespace wheelgrid {
+
+/// `{name}-{version}[-{build}]-{python}-{abi}-{platform}.whl`; each tag part may be a set.
+struct WheelName {
+  std::string project;
+  std::string version;
+  std::string build;
+  Strings pythons;
+  Strings abis;
+  Strings platforms;
+
+  [[nodiscard]] bool installs_on(const PythonVersion& python) const;
+  /// On Linux.
+  [[nodiscard]] bool installs_on(Arch arch) const;
+};
+
+std::optional<WheelName> parse_wheel_name(const std::string& file);
+
+}  // namespace wheelgrid
