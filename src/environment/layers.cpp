@@ -1,0 +1,73 @@
+#include "environment/layers.hpp"
+
+#include "environment/conda.hpp"
+#include "environment/cxx_runtime.hpp"
+
+namespace wheelgrid {
+namespace {
+
+std::vector<fs::path> children(const fs::path& folder) {
+  if (!fs::is_directory(folder)) return {};
+  return {fs::directory_iterator(folder), fs::directory_iterator()};
+}
+
+void link_if_free(const fs::path& target, const fs::path& link) {
+  fs::create_directories(link.parent_path());
+  if (fs::exists(fs::symlink_status(link))) return;
+  fs::create_symlink(target.lexically_relative(link.parent_path()), link);
+}
+
+void adapt_base(const fs::path& folder) {
+  link_if_free(folder / "bin/bash", folder / "bin/sh");
+  // What manylinux lets a program expect of the system, beside glibc.
+  for (const char* name : {"libstdc++.so.6", "libgcc_s.so.1", "libz.so.1", "libatomic.so.1"}) {
+    link_if_free(folder / "lib" / name, folder / "system-lib" / name);
+  }
+}
+
+void adapt_compiler(const fs::path& folder) {
+  for (const fs::path& triple : children(folder / "lib/gcc")) {
+    for (const fs::path& gcc : children(triple)) {
+      if (!fs::exists(gcc / "crtbegin.o")) continue;
+      // conda's specs differ from gcc's own in an RPATH into the prefix, and in its headers.
+      fs::remove(gcc / "specs");
+      link_if_free(gcc, folder / "gcc");
+      write_manylinux_runtime({gcc, folder / triple.filename() / "lib64",
+                               folder / triple.filename() / "lib", folder / "lib"},
+                              folder / "manylinux");
+    }
+  }
+}
+
+/// Build systems expect NVIDIA's layout, with include and lib64 at the top.
+void adapt_sdk(const fs::path& folder) {
+  for (const fs::path& target : children(folder / "targets")) {
+    link_if_free(target / "lib", folder / "lib64");
+    for (const fs::path& header : children(target / "include")) {
+      link_if_free(header, folder / "include" / header.filename());
+    }
+  }
+}
+
+}  // namespace
+
+void adapt_layer(const std::string& role, const fs::path& folder) {
+  if (role == "base") adapt_base(folder);
+  if (role == "compiler") adapt_compiler(folder);
+  if (role == "sdk") adapt_sdk(folder);
+}
+
+std::map<std::string, std::string> bare_root_links(Arch machine) {
+  const fs::path base = layer_mount_point("base");
+  const fs::path sysroot = base / (name(machine) + "-conda-linux-gnu/sysroot");
+  return {{"/bin", base / "bin"},
+          {"/usr/bin", base / "bin"},
+          {"/lib", sysroot / "lib64"},
+          {"/lib64", sysroot / "lib64"},
+          {"/usr/lib64", base / "system-lib"},
+          {"/usr/lib/locale", sysroot / "usr/lib/locale"},
+          {"/usr/local/cuda", layer_mount_point("sdk")},
+          {"/var/tmp", "/tmp"}};
+}
+
+}  // namespace wheelgrid

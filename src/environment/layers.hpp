@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/files.hpp"
+#include "model/target.hpp"
+
+namespace wheelgrid {
+
+/// Raise this whenever adapt_layer changes: it is in the names of layers and in every key.
+constexpr const char* layer_format = "1";
+
+/// Makes a freshly installed conda prefix fit for its role.
+void adapt_layer(const std::string& role, const fs::path& folder);
+
+/// The links that turn the base layer into a root filesystem with glibc 2.28.
+std::map<std::string, std::string> bare_root_links(Arch machine);
+
+}  // namespace wheelgrid

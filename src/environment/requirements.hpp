@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "environment/site.hpp"
+#include "environment/workspace.hpp"
+
+namespace wheelgrid {
+
+/// Locks and installs Python packages with uv, inside the environment that they are for.
+class Requirements {
+ public:
+  /// `uv` is the lock of its layer. Without one, the host's uv is used.
+  Requirements(Site& site, const Recipe& recipe, const EnvironmentLock& environment,
+               std::optional<CondaLock> uv, Progress& progress)
+      : site_(site),
+        recipe_(recipe),
+        environment_(environment),
+        uv_(std::move(uv)),
+        progress_(progress) {}
+
+  /// All that decides how `wanted` resolves, as the name of its lock.
+  static std::string request(const Recipe& recipe, const EnvironmentLock& environment,
+                             const std::vector<Requirement>& wanted);
+
+  /// A requirements file with exact versions and hashes.
+  [[nodiscard]] std::string lock(const std::vector<Requirement>& wanted) const;
+
+  /// Gives `job` the packages of `lock`. They are installed once and mounted read-only.
+  void provide(const std::string& lock, Workspace& job) const;
+
+ private:
+  void prepare(Workspace& workspace) const;
+  void run(Workspace& workspace, const std::string& action) const;
+
+  Site& site_;
+  const Recipe& recipe_;
+  const EnvironmentLock& environment_;
+  std::optional<CondaLock> uv_;
+  Progress& progress_;
+};
+
+}  // namespace wheelgrid

@@ -1,0 +1,23 @@
+# shellcheck shell=sh disable=SC2154
+# Locks or installs build requirements: fetch.sh lock|install [uv options].
+# This runs in the cell's own environment, where a requirement that is an sdist must be built.
+set -eu
+wg_scripts=${0%/*}
+# shellcheck source=src/environment/scripts/common.sh
+. "$wg_scripts/common.sh"
+# shellcheck source=src/environment/scripts/toolchain.sh
+. "$wg_scripts/toolchain.sh"
+use_python
+use_toolchain
+
+export UV_CACHE_DIR="$wg_uv_cache/cache" UV_PYTHON_DOWNLOADS=never UV_NO_PROGRESS=1
+wg_action=$1
+shift
+set -- --python "$VIRTUAL_ENV/bin/python" "$@"
+cd "$wg_scripts"
+if [ "$wg_action" = lock ]; then
+  "$wg_uv" pip compile --generate-hashes --no-header --no-annotate "$@" pyproject.toml \
+    >"$wg_job/state/lock"
+else
+  "$wg_uv" pip install --no-deps --no-sources --target "$wg_target" "$@" -r requirements.txt
+fi

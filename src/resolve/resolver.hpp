@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "resolve/lock_book.hpp"
+#include "resolve/sources.hpp"
+
+namespace wheelgrid {
+
+/// Turns recipes into manifests, by locking all that they leave open. Threads may share it.
+class Resolver {
+ public:
+  Resolver(Site& site, bool refresh) : site_(site), locks_(site.store, refresh) {}
+
+  /// `inputs` are the outputs of the recipe's parts.
+  Manifest resolve(const Recipe& recipe, const LockedSource& source,
+                   const std::map<std::string, std::string>& inputs, Progress& progress);
+
+  /// Only a running backend can say what else it requires. This remembers its answer for the same
+  /// inputs, and returns the manifest with those packages locked too.
+  Manifest add_backend_requirements(const Manifest& manifest, const LockedSource& source,
+                                    const Strings& more, Progress& progress);
+
+  /// The installer for the requirements of a resolved manifest.
+  std::optional<CondaLock> uv_for(const Manifest& manifest, Progress& progress);
+
+ private:
+  Manifest with_requirements(Manifest manifest, const LockedSource& source, Progress& progress);
+
+  Site& site_;
+  LockBook locks_;
+};
+
+}  // namespace wheelgrid

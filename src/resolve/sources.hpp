@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "environment/site.hpp"
+#include "source/pyproject.hpp"
+#include "source/snapshot.hpp"
+
+namespace wheelgrid {
+
+/// What one build sees of a snapshot. The digests name blobs.
+struct LockedSource {
+  std::string listing;
+  std::string archive;
+  std::string commit;
+  BuildSystem build_system;
+};
+
+/// Snapshots each source of a run once, into the store. Not for several threads.
+class Sources {
+ public:
+  /// Sources are relative to `matrix_file`, and their snapshots leave out `output_folder`.
+  Sources(Site& site, const fs::path& matrix_file, const fs::path& output_folder);
+
+  /// An absent `git` follows the project: true if it takes its version from there.
+  LockedSource lock(const std::string& source, std::optional<bool> git, const Recipe& recipe,
+                    Progress& progress);
+
+ private:
+  struct Stored {
+    std::unique_ptr<Snapshot> snapshot;
+    std::string archive;
+    std::map<Strings, std::string> listings;  // By `sources`.
+  };
+
+  Stored& snapshot(const fs::path& source, bool with_repository, Progress& progress);
+  std::string archive(const Snapshot& snapshot, Progress& progress);
+
+  Site& site_;
+  fs::path matrix_file_;
+  fs::path output_folder_;
+  std::map<std::pair<fs::path, bool>, Stored> snapshots_;
+};
+
+}  // namespace wheelgrid

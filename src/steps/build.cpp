@@ -1,0 +1,145 @@
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/units.hpp"
+#include "environment/requirements.hpp"
+#include "environment/workspace.hpp"
+#include "model/gpu_target.hpp"
+#include "source/archive.hpp"
+#include "source/pyproject.hpp"
+#include "steps/step.hpp"
+
+namespace wheelgrid {
+namespace {
+
+StepResult failure(Reason reason, std::string message, std::string hint = {}) {
+  return {.outcome = {Status::failed, reason, std::move(message), std::move(hint)}};
+}
+
+Strings backend_arguments(const Manifest& manifest, const fs::path& package) {
+  const fs::path file = package / "pyproject.toml";
+  const BuildSystem system =
+      read_build_system(file.filename(), fs::exists(file) ? read_file(file) : "");
+  Strings arguments = {"--backend=" + system.backend};
+  for (const std::string& path : system.backend_path) arguments.push_back("--backend-path=" + path);
+  for (const Strings* specs : {&system.requirements, &manifest.backend_requirements}) {
+    for (const std::string& spec : *specs) arguments.push_back("--installed=" + spec);
+  }
+  for (const auto& [key, values] : manifest.recipe.config_settings) {
+    for (const std::string& value : values)
+      append(arguments, {"--setting=" + key, "--value=" + value});
+  }
+  return arguments;
+}
+
+void lay_out_inputs(const Blobs& blobs, const Manifest& manifest, const Workspace& workspace) {
+  fs::create_directory(workspace.on_host("inputs"));
+  for (const auto& [name, digest] : manifest.inputs) {
+    const fs::path file = workspace.on_host("inputs") / name;
+    fs::create_directories(file.parent_path());
+    blobs.copy_out(digest, file);
+    // The store keeps no modes, and a part may have built a program.
+    fs::permissions(file, fs::perms(0755));
+  }
+}
+
+void pass_settings(const StepRequest& request, const fs::path& project, Workspace& workspace) {
+  const Recipe& recipe = request.manifest.recipe;
+  const std::string threads = std::to_string(request.threads);
+  workspace.set("package", recipe.package);
+  workspace.export_variables({{"WHEELGRID_OUT", workspace.in_job("out")},
+                              {"WHEELGRID_INPUTS", workspace.in_job("inputs")},
+                              {"WHEELGRID_PROJECT", workspace.in_job(project)},
+                              {"MAX_JOBS", threads},
+                              {"CMAKE_BUILD_PARALLEL_LEVEL", threads},
+                              {"NVCC_THREADS", "1"}});
+  workspace.export_variables(gpu_variables(recipe.target.accel, recipe.gpu_archs));
+  if (recipe.network) workspace.allow_network(recipe);
+  workspace.export_variables(recipe.env);
+  workspace.pass_secrets(recipe.secrets);
+  for (const auto& [name, text] :
+       {std::pair("before.hook", recipe.before), std::pair("command.hook", recipe.command),
+        std::pair("after.hook", recipe.after)}) {
+    if (!text.empty()) workspace.add_file(name, text + '\n');
+  }
+}
+
+/// The job chose these names and could have made any of them a link to a file of the host's.
+StepResult collect_outputs(const Blobs& blobs, const Recipe& recipe, const fs::path& out) {
+  Strings names;
+  if (fs::is_directory(fs::symlink_status(out))) {
+    for (const auto& entry : fs::recursive_directory_iterator(out)) {
+      const std::string name = entry.path().lexically_relative(out);
+      const bool wanted = (name.ends_with(".whl") && !contains(name, '/')) ||
+                          (!recipe.outputs.empty() && is_selected(recipe.outputs, name));
+      if (!wanted || fs::is_directory(entry.symlink_status())) continue;
+      if (!fs::is_regular_file(entry.symlink_status())) {
+        return failure(Reason::build, fmt::format("the output {} is not a plain file", name),
+                       "copy the file itself into $WHEELGRID_OUT, as `cp -L` does");
+      }
+      if (printable(name) != name || contains(name, '\\') || name == "SHA256SUMS") {
+        return failure(Reason::build, fmt::format("an output cannot be named {}", name),
+                       "rename it, with no control character or backslash");
+      }
+      names.push_back(name);
+    }
+  }
+  for (const std::string& glob : recipe.outputs) {
+    const auto matches = [&](const std::string& name) { return path_glob_matches(glob, name); };
+    if (std::any_of(names.begin(), names.end(), matches)) continue;
+    return failure(Reason::build, fmt::format("nothing in $WHEELGRID_OUT matches \"{}\"", glob),
+                   "have the command put it there, or correct build.outputs");
+  }
+  if (names.empty()) {
+    return failure(Reason::build, "the build left no wheel in $WHEELGRID_OUT",
+                   "have the command put it there; name files of other kinds in build.outputs");
+  }
+  std::sort(names.begin(), names.end());
+  StepResult result{.outcome = {Status::built}};
+  for (const std::string& name : names) {
+    result.outputs.push_back(blobs.put_file(out / name));
+    result.outputs.back().name = name;
+  }
+  return result;
+}
+
+}  // namespace
+
+StepResult run_build(Site& site, const StepRequest& request, Progress& progress) {
+  const Manifest& manifest = request.manifest;
+  const Recipe& recipe = manifest.recipe;
+  const Blobs& blobs = site.store.blobs();
+  const auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
+  Workspace workspace(site, recipe, environment, progress);
+  Requirements(site, recipe, environment, request.uv, progress)
+      .provide(blobs.read(manifest.requirements), workspace);
+
+  progress.phase("build");
+  extract_archive(blobs.path(request.source_archive), workspace.on_host("src"), recipe.sources,
+                  progress.stop());
+  const std::string folder = project_folder_in(blobs.read(manifest.source));
+  const fs::path project = folder == "." ? "src" : "src/" + folder;
+  fs::create_directories(workspace.on_host(project / recipe.package));
+  fs::create_directory(workspace.on_host("out"));
+  lay_out_inputs(blobs, manifest, workspace);
+  pass_settings(request, project, workspace);
+
+  const ContainerResult result = workspace.run(
+      "build.sh", backend_arguments(manifest, workspace.on_host(project / recipe.package)),
+      request.timeout);
+  if (result.ok()) return collect_outputs(blobs, recipe, workspace.on_host("out"));
+  if (result.timed_out && request.timeout) {
+    return failure(
+        Reason::timeout,
+        "still running after " + format_duration(static_cast<double>(request.timeout->count())),
+        "raise build.timeout");
+  }
+  const std::string stage = trim(workspace.read_state("stage"));
+  StepResult failed = failure(
+      stage.empty() ? Reason::toolchain : Reason::build,
+      fmt::format("{} exited with {}", stage.empty() ? "the set-up" : stage, result.exit_code));
+  failed.missing_requirements = tokens(workspace.read_state("requirements"), "\n");
+  return failed;
+}
+
+}  // namespace wheelgrid
