@@ -1,0 +1,173 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/units.hpp"
+#include "cli/commands.hpp"
+#include "report/json_report.hpp"
+#include "report/table.hpp"
+#include "report/text_report.hpp"
+
+namespace wheelgrid {
+namespace {
+
+std::vector<Artifact> artifacts_in_scope(Store& store, const Arguments& arguments) {
+  return store.artifacts(arguments.run.empty() ? "" : find_run(store, arguments));
+}
+
+bool matches(const Artifact& artifact, const std::string& word) {
+  const std::string digest = lower(word.starts_with("sha256:") ? word.substr(7) : word);
+  return (digest.size() >= 6 && artifact.sha256.starts_with(digest)) ||
+         glob_matches(word, artifact.cell) || glob_matches(word, artifact.file) ||
+         (!artifact.label.empty() && glob_matches(word, artifact.label));
+}
+
+/// What the subject names, and for each cell only from its newest run.
+std::vector<Artifact> find_artifacts(Store& store, const Arguments& arguments) {
+  std::vector<Artifact> found;
+  std::map<std::string, std::string> newest_run;
+  for (const Artifact& artifact : artifacts_in_scope(store, arguments)) {
+    if (matches(artifact, arguments.subject) &&
+        newest_run.try_emplace(artifact.cell, artifact.run).first->second == artifact.run) {
+      found.push_back(artifact);
+    }
+  }
+  if (!found.empty()) return found;
+  throw Error(fmt::format("no artifact matches \"{}\"", arguments.subject),
+              "give a cell, a file name or 6 or more digits of a digest; "
+              "`wheelgrid artifacts list` shows them",
+              Fault::usage);
+}
+
+Error ambiguous(const Arguments& arguments, const std::vector<Artifact>& found) {
+  return Error(fmt::format("\"{}\" stands for different files:\n{}", arguments.subject,
+                           trim(artifacts_text(found))),
+               "name one by its digest", Fault::usage);
+}
+
+/// A cell's jobs are in the order of the graph, so its own build comes after those of its parts.
+JobRecord build_of(Store& store, const Artifact& artifact) {
+  JobRecord build;
+  for (const CellRecord& cell : store.cells(artifact.run)) {
+    if (cell.name != artifact.cell) continue;
+    for (const std::string& id : cell.jobs) {
+      if (JobRecord job = store.job(id); job.step == Step::build) build = std::move(job);
+    }
+  }
+  return build;
+}
+
+std::string details_text(const Artifact& artifact, const JobRecord& build, const Blobs& blobs) {
+  const auto manifest = deserialize<Manifest>(blobs.read(build.key));
+  const auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
+  Strings tools = tokens(environment.system_tools, "\n");
+  for (const auto& layer : environment.layers) {
+    for (const CondaPackage& package : layer.second.packages) {
+      const std::string& name = package.name;
+      if (name == "python" || name == "clangxx" || name == "cuda-nvcc-impl" ||
+          name.starts_with("gxx_impl")) {
+        tools.push_back(name + ' ' + package.version);
+      }
+    }
+  }
+  Strings requirements;
+  for (const std::string& line : tokens(blobs.read(manifest.requirements), "\n")) {
+    if (line[0] != ' ') requirements.push_back(tokens(line).at(0));
+  }
+  const auto& image = environment.image;
+  std::vector<Strings> rows = {
+      {"file", artifact.file},
+      {"sha256", artifact.sha256},
+      {"size", fmt::format("{} ({} bytes)", format_size(artifact.size), artifact.size)},
+      {"path", artifact.path},
+      {"cell", artifact.cell},
+      {"label", artifact.label},
+      {"run", artifact.run},
+      {"built", fmt::format("{} in run {}{}", build.started, build.run,
+                            build.impure ? ", with the network or the host's tools" : "")},
+      {"key", build.key},
+      {"source", manifest.source},
+      {"commit", build.source_commit},
+      {"image", image ? join({manifest.recipe.image, image->id, image->digest}, " ") : ""},
+      {"toolchain", join(tools, ", ")},
+      {"requirements", join(requirements, " ")},
+      {"gpu-archs", join(manifest.recipe.gpu_archs, " ")}};
+  std::erase_if(rows, [](const Strings& row) { return row[1].empty(); });
+  return render_table(rows);
+}
+
+}  // namespace
+
+int artifacts_list_command(const Arguments& arguments) {
+  Store store(store_folder(arguments), Store::Access::read);
+  std::vector<Artifact> artifacts = artifacts_in_scope(store, arguments);
+  std::erase_if(artifacts, [&](const Artifact& artifact) {
+    return !arguments.names.empty() &&
+           std::none_of(arguments.names.begin(), arguments.names.end(),
+                        [&](const std::string& word) { return matches(artifact, word); });
+  });
+  print(stdout, arguments.json ? artifacts_json(artifacts) : artifacts_text(artifacts));
+  return exit_code::done;
+}
+
+int artifacts_show_command(const Arguments& arguments) {
+  Store store(store_folder(arguments), Store::Access::read);
+  const std::vector<Artifact> found = find_artifacts(store, arguments);
+  for (const Artifact& artifact : found) {
+    if (artifact.sha256 != found[0].sha256) throw ambiguous(arguments, found);
+  }
+  const JobRecord build = build_of(store, found[0]);
+  print(stdout, arguments.json ? artifact_details_json(found, build, store.blobs())
+                               : details_text(found[0], build, store.blobs()));
+  return exit_code::done;
+}
+
+int artifacts_get_command(const Arguments& arguments) {
+  Store store(store_folder(arguments), Store::Access::read);
+  std::vector<Artifact> found = find_artifacts(store, arguments);
+  const fs::path folder = arguments.out.empty() ? "." : arguments.out;
+  std::map<std::string, std::string> digests;
+  for (Artifact& artifact : found) {
+    if (digests.try_emplace(artifact.file, artifact.sha256).first->second != artifact.sha256) {
+      throw ambiguous(arguments, found);
+    }
+    artifact.path = fs::absolute(folder / artifact.file).lexically_normal();
+    if (!arguments.force && fs::exists(artifact.path) &&
+        sha256_file(artifact.path) != artifact.sha256) {
+      throw Error(fmt::format("{} is there already, with other bytes", artifact.path),
+                  "choose another folder with --out, or replace it with --force", Fault::usage);
+    }
+  }
+  for (const auto& [file, digest] : digests) {
+    fs::create_directories((folder / file).parent_path());
+    store.blobs().copy_out(digest, folder / file);
+    if (!arguments.json) print(stdout, printable((folder / file).string()) + '\n');
+  }
+  if (arguments.json) print(stdout, artifacts_json(found));
+  return exit_code::done;
+}
+
+int artifacts_verify_command(const Arguments& arguments) {
+  Store store(store_folder(arguments), Store::Access::read);
+  std::map<std::string, Strings> users;
+  for (const std::string& digest : store.recorded_blobs()) users[digest];
+  for (const Artifact& artifact : store.artifacts()) {
+    users[artifact.sha256].push_back(artifact.cell + '/' + artifact.file);
+  }
+  std::vector<BadBlob> bad;
+  std::string text;
+  for (const auto& [digest, artifacts] : users) {
+    const Blobs::Health health = store.blobs().check(digest);
+    if (health == Blobs::Health::intact) continue;
+    bad.push_back({digest, health == Blobs::Health::missing ? "missing" : "damaged", artifacts});
+    text +=
+        fmt::format("{} {} {}\n", bad.back().problem, digest,
+                    artifacts.empty() ? "(a log or an input)" : printable(join(artifacts, " ")));
+  }
+  text += fmt::format("{} checked, {} bad\n", count_of(users.size(), "file"), bad.size());
+  if (!bad.empty()) text += "hint: a bad file is never served; `wheelgrid build` builds it again\n";
+  print(stdout, arguments.json ? verify_json(users.size(), bad) : text);
+  return bad.empty() ? exit_code::done : exit_code::failed;
+}
+
+}  // namespace wheelgrid

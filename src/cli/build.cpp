@@ -1,0 +1,73 @@
+#include <fmt/core.h>
+
+#include "base/units.hpp"
+#include "cli/commands.hpp"
+#include "cli/signals.hpp"
+#include "report/json_report.hpp"
+#include "report/progress_view.hpp"
+#include "report/table.hpp"
+#include "report/text_report.hpp"
+
+namespace wheelgrid {
+namespace {
+
+BuildOptions build_options(const Arguments& arguments) {
+  const auto memory = parse_size(arguments.memory);
+  if (!arguments.memory.empty() && !memory) {
+    throw Error(fmt::format("--memory {} is not a size", arguments.memory),
+                "give a unit, as in 16GiB", Fault::usage);
+  }
+  return {.cache = cache_folder(),
+          .out = arguments.out.empty() ? "wheelhouse" : arguments.out,
+          .engine = arguments.engine,
+          .force = arguments.force,
+          .refresh = arguments.refresh,
+          .threads = arguments.threads,
+          .memory = memory.value_or(0),
+          .labels = arguments.labels};
+}
+
+RepeatedOptions repeated_options(const Arguments& arguments) {
+  const auto option = [](const char* name, const std::string& value) {
+    return value.empty() ? "" : fmt::format(" {} {}", name, shell_quote(value));
+  };
+  RepeatedOptions options{.program = shell_quote(arguments.program),
+                          .for_logs = option("--store", arguments.store)};
+  options.for_build = option("-f", arguments.file) + option("--profile", arguments.profile) +
+                      options.for_logs + option("--out", arguments.out) +
+                      option("--date", arguments.date) +
+                      option("--engine", arguments.engine == "auto" ? "" : arguments.engine);
+  for (const std::string& value : arguments.assignments)
+    options.for_build += option("--set", value);
+  for (const std::string& value : arguments.labels) options.for_build += option("--label", value);
+  return options;
+}
+
+}  // namespace
+
+int build_command(const Arguments& arguments) {
+  const SignalWatcher signals;
+  const MatrixRequest request = matrix_request(arguments);
+  const BuildOptions options = build_options(arguments);
+  const Matrix matrix = load_and_warn(request);
+  Store store(store_folder(arguments), Store::Access::write);
+
+  RunReport report;
+  try {
+    report = run_matrix(request, matrix, options, store, *make_progress_view(), signals.stop());
+  } catch (const Cancelled&) {
+    print(stderr, "cancelled before the run began\n");
+    if (arguments.json) print(stdout, run_json({.run = {.status = Status::cancelled}}));
+    return exit_code::signal_base + signals.signal();
+  }
+  std::FILE* stream = arguments.json ? stderr : stdout;
+  print(stream, run_text(report, options.out, repeated_options(arguments), wants_colour(stream)));
+  if (arguments.json) print(stdout, run_json(report));
+
+  const Status status = report.run.status;
+  if (status == Status::cancelled) return exit_code::signal_base + signals.signal();
+  if (status == Status::no_runner) return exit_code::no_runner;
+  return succeeded(status) ? exit_code::done : exit_code::failed;
+}
+
+}  // namespace wheelgrid

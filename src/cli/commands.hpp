@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+
+#include "matrix/matrix.hpp"
+#include "store/store.hpp"
+
+namespace wheelgrid {
+
+/// The command line. Each command reads the fields that it has options for.
+struct Arguments {
+  std::string program;  // As the user typed it.
+  bool json = false;
+  std::string store;
+
+  std::string file;
+  std::string profile;
+  Strings only;
+  Strings assignments;
+  Strings names;
+  std::string date;
+
+  std::string out;
+  std::string engine = "auto";
+  bool force = false;
+  bool refresh = false;
+  bool no_test = false;
+  int threads = 0;
+  std::string memory;
+  Strings labels;
+
+  std::string run;
+  std::string subject;  // The one cell or artifact that a command is about.
+};
+
+namespace exit_code {
+constexpr int done = 0;
+constexpr int failed = 1;
+constexpr int usage = 2;
+constexpr int no_runner = 3;
+constexpr int signal_base = 128;
+}  // namespace exit_code
+
+// Each command prints its result and returns the exit code, or throws Error.
+int plan_command(const Arguments& arguments);
+int build_command(const Arguments& arguments);
+int runs_command(const Arguments& arguments);
+int logs_command(const Arguments& arguments);
+int artifacts_list_command(const Arguments& arguments);
+int artifacts_show_command(const Arguments& arguments);
+int artifacts_get_command(const Arguments& arguments);
+int artifacts_verify_command(const Arguments& arguments);
+
+// What the commands share.
+MatrixRequest matrix_request(const Arguments& arguments);
+/// Prints the warnings.
+Matrix load_and_warn(const MatrixRequest& request);
+fs::path store_folder(const Arguments& arguments);
+fs::path cache_folder();
+/// The runs of the matrix file and profile that the arguments name, newest first.
+/// With no -f and no wheelgrid.toml here, those of every matrix file.
+std::vector<RunRecord> runs_of_matrix(Store& store, const Arguments& arguments);
+/// The run that --run names: by its id, the start of its id, or `latest`.
+std::string find_run(Store& store, const Arguments& arguments);
+
+}  // namespace wheelgrid

@@ -1,0 +1,73 @@
+#include <fmt/core.h>
+
+#include "base/units.hpp"
+#include "cli/commands.hpp"
+#include "report/table.hpp"
+
+namespace wheelgrid {
+namespace {
+
+fs::path matrix_file(const Arguments& arguments) {
+  return arguments.file.empty() ? "wheelgrid.toml" : arguments.file;
+}
+
+fs::path configured_folder(const char* variable, const char* xdg_variable, const char* in_home) {
+  if (const std::string folder = host_variable(variable); !folder.empty()) return folder;
+  const fs::path base = xdg_folder(xdg_variable, in_home);
+  if (!base.empty()) return base / "wheelgrid";
+  throw Error("HOME is not set", fmt::format("set it, or {}", variable), Fault::usage);
+}
+
+}  // namespace
+
+MatrixRequest matrix_request(const Arguments& arguments) {
+  if (!arguments.date.empty() && !is_date(arguments.date)) {
+    throw Error(fmt::format("--date {} is not a date", arguments.date), "write it as YYYY-MM-DD",
+                Fault::usage);
+  }
+  return {.file = matrix_file(arguments),
+          .profile = arguments.profile,
+          .assignments = arguments.assignments,
+          .only = arguments.only,
+          .names = arguments.names,
+          .date = arguments.date.empty() ? utc_now().substr(0, 10) : arguments.date,
+          .env = host_variables()};
+}
+
+Matrix load_and_warn(const MatrixRequest& request) {
+  Matrix matrix = load_matrix(request);
+  for (const Diagnostic& warning : matrix.warnings) print(stderr, render(warning));
+  return matrix;
+}
+
+fs::path store_folder(const Arguments& arguments) {
+  if (!arguments.store.empty()) return arguments.store;
+  return configured_folder("WHEELGRID_STORE", "XDG_DATA_HOME", ".local/share");
+}
+
+fs::path cache_folder() { return configured_folder("WHEELGRID_CACHE", "XDG_CACHE_HOME", ".cache"); }
+
+std::vector<RunRecord> runs_of_matrix(Store& store, const Arguments& arguments) {
+  std::vector<RunRecord> runs = store.runs();
+  const fs::path file = fs::weakly_canonical(fs::absolute(matrix_file(arguments)));
+  const bool any_file = arguments.file.empty() && !fs::exists(file);
+  std::erase_if(runs, [&](const RunRecord& run) {
+    if (any_file) return !arguments.profile.empty() && run.profile != arguments.profile;
+    return run.matrix_file != file || run.profile != arguments.profile;
+  });
+  return runs;
+}
+
+std::string find_run(Store& store, const Arguments& arguments) {
+  const bool latest = arguments.run == "latest";
+  std::vector<RunRecord> runs = latest ? runs_of_matrix(store, arguments) : store.runs();
+  if (!latest) {
+    std::erase_if(runs, [&](const RunRecord& run) { return !run.id.starts_with(arguments.run); });
+  }
+  if (runs.size() == 1 || (latest && !runs.empty())) return runs[0].id;
+  throw Error(latest ? "this matrix file and profile have no run yet"
+                     : fmt::format("{} match \"{}\"", count_of(runs.size(), "run"), arguments.run),
+              "`wheelgrid runs` lists them", Fault::usage);
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,142 @@
+// The only file that includes CLI11, which is slow to compile.
+#include <CLI/CLI.hpp>
+#include <clocale>
+#include <map>
+
+#include "cli/commands.hpp"
+#include "report/json_report.hpp"
+#include "report/table.hpp"
+
+namespace wheelgrid {
+namespace {
+
+using Handler = int (*)(const Arguments&);
+
+class CommandLine {
+ public:
+  explicit CommandLine(Arguments& arguments) : arguments_(arguments) {
+    app_.set_version_flag("--version", "wheelgrid " WHEELGRID_VERSION);
+    app_.footer(
+        "Examples:\n"
+        "  wheelgrid plan                      list the cells of wheelgrid.toml\n"
+        "  wheelgrid build --only accel=cu126  build some of them into wheelhouse/\n"
+        "  wheelgrid logs 3.12-cu126           read the log of one");
+    // These mean the same for every command, so they may stand before or after it.
+    app_.fallthrough();
+    app_.add_flag("--json", arguments.json, "Print one JSON document on standard output");
+    app_.add_option("--store", arguments.store, "The registry (default: $WHEELGRID_STORE)");
+    app_.add_option("-f,--file", arguments.file, "The matrix file (default: wheelgrid.toml)");
+    app_.add_option("--profile", arguments.profile, "Lay [profile.NAME] over the matrix file");
+
+    add_selection(command(app_, "plan", "List the cells and their builds", plan_command));
+    add_build();
+    command(app_, "runs", "List earlier runs", runs_command);
+    auto& logs = command(app_, "logs", "Print the log of a cell", logs_command);
+    logs.add_option("cell", arguments.subject, "The cell's name")->required();
+    add_run(logs);
+    add_artifacts();
+  }
+
+  /// Null when the command line asked for help or the version, which is printed by then.
+  Handler parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& success) {
+      app_.exit(success);
+      return nullptr;
+    } catch (const CLI::ParseError& error) {
+      throw Error(error.what(), "see `wheelgrid --help` or `wheelgrid COMMAND --help`",
+                  Fault::usage);
+    }
+    const CLI::App* chosen = &app_;
+    while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+    if (handlers_.contains(chosen)) return handlers_[chosen];
+    Strings names;
+    for (const CLI::App* sub : chosen->get_subcommands({})) names.push_back(sub->get_name());
+    throw Error("a command is missing", "choose from: " + join(names, ", "), Fault::usage);
+  }
+
+ private:
+  CLI::App& command(CLI::App& parent, const char* name, const char* summary, Handler handler) {
+    parent.require_subcommand(0, 1);
+    CLI::App* sub = parent.add_subcommand(name, summary);
+    sub->footer("Every command also takes -f FILE, --profile NAME, --store DIR and --json.");
+    handlers_[sub] = handler;
+    return *sub;
+  }
+
+  /// Takes one value each time that it is given, so that it never swallows a cell name.
+  static void add_repeatable(CLI::App& app, const char* name, Strings& values, const char* help) {
+    app.add_option(name, values, help)->allow_extra_args(false);
+  }
+
+  void add_run(CLI::App& app) {
+    app.add_option("--run", arguments_.run, "A run's id, or `latest`");
+  }
+
+  void add_selection(CLI::App& app) {
+    app.add_option("cells", arguments_.names, "Only the cells whose names match these globs");
+    add_repeatable(app, "--only", arguments_.only, "AXIS=GLOB[,GLOB]: only the cells that match");
+    add_repeatable(app, "--set", arguments_.assignments, "KEY=VALUE: change one setting");
+    app.add_option("--date", arguments_.date, "YYYY-MM-DD, for run.date (default: today in UTC)");
+  }
+
+  void add_build() {
+    auto& build =
+        command(app_, "build", "Build the cells and register their wheels", build_command);
+    add_selection(build);
+    build.add_option("-o,--out", arguments_.out, "Where the files go (default: wheelhouse)");
+    build.add_option("--engine", arguments_.engine, "What runs the jobs; host has no isolation")
+        ->check(CLI::IsMember({"auto", "sandbox", "docker", "podman", "host"}));
+    build.add_flag("--force", arguments_.force, "Build cells that are cached too");
+    build.add_flag("--refresh", arguments_.refresh, "Lock toolchains, images and packages anew");
+    build.add_flag("--no-test", arguments_.no_test, "Leave out the test step");
+    build.add_option("-j,--jobs", arguments_.threads, "Compiler threads over all cells")
+        ->check(CLI::Range(1, 4096));
+    build.add_option("--memory", arguments_.memory, "Memory over all cells, as in 16GiB");
+    add_repeatable(build, "--label", arguments_.labels, "A label of this machine, for runs-on");
+  }
+
+  void add_artifacts() {
+    CLI::App& artifacts = *app_.add_subcommand("artifacts", "Look into the registry");
+    const char* subject = "A digest or its start, a cell, a file name or a label";
+    auto& list = command(artifacts, "list", "List registered files", artifacts_list_command);
+    list.add_option("artifact", arguments_.names, subject);
+    auto& show = command(artifacts, "show", "Show a file and its inputs", artifacts_show_command);
+    show.add_option("artifact", arguments_.subject, subject)->required();
+    auto& get = command(artifacts, "get", "Copy files out of the store", artifacts_get_command);
+    get.add_option("artifact", arguments_.subject, subject)->required();
+    get.add_option("-o,--out", arguments_.out, "The folder to copy to (default: this one)");
+    get.add_flag("--force", arguments_.force, "Replace a file that has other bytes");
+    for (CLI::App* sub : {&list, &show, &get}) add_run(*sub);
+    command(artifacts, "verify", "Hash every stored file again", artifacts_verify_command);
+  }
+
+  Arguments& arguments_;
+  CLI::App app_{"Builds a matrix of GPU wheels in containers, and registers them by sha256.",
+                "wheelgrid"};
+  std::map<const CLI::App*, Handler> handlers_;
+};
+
+int report_error(const Error& error, bool json) {
+  for (const Diagnostic& diagnostic : error.diagnostics()) print(stderr, render(diagnostic));
+  if (json) print(stdout, error_json(error));
+  if (error.fault() == Fault::unavailable) return exit_code::no_runner;
+  return error.fault() == Fault::usage ? exit_code::usage : exit_code::failed;
+}
+
+}  // namespace
+}  // namespace wheelgrid
+
+int main(int argc, char** argv) {
+  using namespace wheelgrid;
+  // libarchive converts the file names in sdists to the locale's encoding.
+  static_cast<void>(std::setlocale(LC_CTYPE, "C.UTF-8"));
+  Arguments arguments{.program = argc > 0 ? argv[0] : "wheelgrid"};
+  try {
+    const Handler handler = CommandLine(arguments).parse(argc, argv);
+    return handler != nullptr ? handler(arguments) : exit_code::done;
+  } catch (const std::exception& error) {
+    return report_error(as_error(error), arguments.json);
+  }
+}

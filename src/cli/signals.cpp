@@ -1,0 +1,31 @@
+#include "cli/signals.hpp"
+
+#include <csignal>
+
+namespace wheelgrid {
+
+SignalWatcher::SignalWatcher() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  // Under nohup a hang-up must stay ignored.
+  struct sigaction hang_up {};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
+  sigset_t blocked = signals;
+  sigaddset(&blocked, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+
+  thread_ = std::jthread([this, signals](const std::stop_token& done) {
+    const pthread_t self = pthread_self();
+    // NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread): blocked, so it only ends the wait.
+    const std::stop_callback wake(done, [self] { pthread_kill(self, SIGTERM); });
+    int number = 0;
+    if (sigwait(&signals, &number) != 0 || done.stop_requested()) return;
+    signal_ = number;
+    source_.request_stop();
+  });
+}
+
+}  // namespace wheelgrid

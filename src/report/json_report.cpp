@@ -1,0 +1,151 @@
+#include "report/json_report.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace wheelgrid {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string document(const Json& fields) {
+  Json root = {{"schema", 1}};
+  root.update(fields);
+  return root.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <typename Item, typename Convert>
+Json list_of(const std::vector<Item>& items, const Convert& convert) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json artifact_fields(const Artifact& artifact) {
+  return {{"file", artifact.file},
+          {"sha256", artifact.sha256},
+          {"size", artifact.size},
+          {"path", artifact.path},
+          {"cell", artifact.cell},
+          {"run", artifact.run},
+          {"label", or_null(artifact.label)},
+          {"created", artifact.created}};
+}
+
+Json cell_fields(const CellRecord& cell) {
+  return {{"name", cell.name},
+          {"axes", Json::parse(cell.axes)},
+          {"status", name(cell.outcome.status)},
+          {"build_status", name(cell.build_status)},
+          {"test_status", name(cell.test_status)},
+          {"reason", or_null(name(cell.outcome.reason))},
+          {"message", cell.outcome.message},
+          {"hint", cell.outcome.hint},
+          {"optional", cell.optional},
+          {"seconds", cell.seconds},
+          {"artifacts", list_of(cell.artifacts, artifact_fields)}};
+}
+
+}  // namespace
+
+std::string plan_json(const Plan& plan) {
+  const auto cell_fields = [&](const PlannedCell& cell) -> Json {
+    return {{"name", cell.name},
+            {"axes", Json::parse(serialize(cell.axes))},
+            {"artifact", or_null(cell.artifact)},
+            {"build", plan.builds[cell.build].id},
+            {"optional", cell.optional}};
+  };
+  const auto build_fields = [&](const PlannedBuild& build) -> Json {
+    const Target& target = build.recipe.target;
+    return {{"id", build.id},
+            {"name", build.name},
+            {"part", build.is_part},
+            {"python", target.python.name()},
+            {"arch", name(target.arch)},
+            {"compiler", target.compiler.name()},
+            {"accel", target.accel.name()},
+            {"gpu_archs", build.recipe.gpu_archs},
+            {"image", or_null(build.recipe.image)},
+            {"needs", list_of(build.inputs, [&](const BuildInput& input) {
+               return plan.builds[input.build].id;
+             })}};
+  };
+  return document({{"cells", list_of(plan.cells, cell_fields)},
+                   {"builds", list_of(plan.builds, build_fields)}});
+}
+
+std::string run_json(const RunReport& report) {
+  return document({{"run", report.run.id},
+                   {"status", name(report.run.status)},
+                   {"seconds", report.run.seconds},
+                   {"cells", list_of(report.cells, cell_fields)}});
+}
+
+std::string runs_json(const std::vector<RunRecord>& runs) {
+  const auto fields = [](const RunRecord& run) -> Json {
+    return {{"run", run.id},
+            {"status", name(run.status)},
+            {"started", run.started},
+            {"seconds", run.seconds},
+            {"date", run.date},
+            {"matrix_file", run.matrix_file},
+            {"profile", or_null(run.profile)},
+            {"cells_total", run.cells},
+            {"cells_done", run.cells_done}};
+  };
+  return document({{"runs", list_of(runs, fields)}});
+}
+
+std::string artifacts_json(const std::vector<Artifact>& artifacts) {
+  return document({{"artifacts", list_of(artifacts, artifact_fields)}});
+}
+
+std::string artifact_details_json(const std::vector<Artifact>& artifacts, const JobRecord& build,
+                                  const Blobs& blobs) {
+  const std::string text = blobs.read(build.key);
+  const auto manifest = deserialize<Manifest>(text);
+  Json fields = artifact_fields(artifacts.at(0));
+  fields["artifacts"] = list_of(artifacts, artifact_fields);
+  fields["build"] = {{"key", build.key},
+                     {"run", build.run},
+                     {"started", build.started},
+                     {"seconds", build.seconds},
+                     {"impure", build.impure},
+                     {"commit", or_null(build.source_commit)},
+                     {"snapshot", blobs.path(build.source_blob).string()},
+                     {"manifest", Json::parse(text)},
+                     {"environment", Json::parse(blobs.read(manifest.environment))},
+                     {"requirements", blobs.read(manifest.requirements)}};
+  return document(fields);
+}
+
+std::string verify_json(std::size_t checked, const std::vector<BadBlob>& bad) {
+  const auto fields = [](const BadBlob& blob) -> Json {
+    return {{"sha256", blob.sha256}, {"problem", blob.problem}, {"artifacts", blob.artifacts}};
+  };
+  return document({{"ok", bad.empty()}, {"checked", checked}, {"problems", list_of(bad, fields)}});
+}
+
+std::string logs_json(const std::string& run, const std::string& cell,
+                      const std::vector<LogText>& logs) {
+  const auto fields = [](const LogText& log) -> Json {
+    return {{"job", log.job}, {"step", log.step}, {"text", log.text}};
+  };
+  return document({{"run", run}, {"cell", cell}, {"logs", list_of(logs, fields)}});
+}
+
+std::string error_json(const Error& error) {
+  const auto fields = [](const Diagnostic& diagnostic) -> Json {
+    const SourceLocation& where = diagnostic.where;
+    return {{"severity", diagnostic.severity == Severity::error ? "error" : "warning"},
+            {"message", diagnostic.message},
+            {"hint", diagnostic.hint},
+            {"file", or_null(where.source ? where.source->name : "")},
+            {"line", where.line > 0 ? Json(where.line) : Json()}};
+  };
+  return document({{"errors", list_of(error.diagnostics(), fields)}});
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/plan.hpp"
+#include "run/build_run.hpp"
+
+namespace wheelgrid {
+
+// Each gives one document with "schema": 1. Fields may be added, never changed or removed.
+
+/// A blob that `artifacts verify` found fault with.
+struct BadBlob {
+  std::string sha256;
+  std::string problem;  // "missing" or "damaged"
+  Strings artifacts;    // As "<cell>/<file>"; none for a log, lock or snapshot.
+};
+
+struct LogText {
+  std::string job;
+  std::string step;
+  std::string text;
+};
+
+std::string plan_json(const Plan& plan);
+std::string run_json(const RunReport& report);
+std::string runs_json(const std::vector<RunRecord>& runs);
+std::string artifacts_json(const std::vector<Artifact>& artifacts);
+/// With the job that built the first of them, and that job's inputs in full.
+std::string artifact_details_json(const std::vector<Artifact>& artifacts, const JobRecord& build,
+                                  const Blobs& blobs);
+std::string verify_json(std::size_t checked, const std::vector<BadBlob>& bad);
+std::string logs_json(const std::string& run, const std::string& cell,
+                      const std::vector<LogText>& logs);
+std::string error_json(const Error& error);
+
+}  // namespace wheelgrid

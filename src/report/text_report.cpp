@@ -1,0 +1,142 @@
+#include "report/text_report.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/units.hpp"
+#include "report/table.hpp"
+
+namespace wheelgrid {
+namespace {
+
+constexpr std::size_t short_digest = 16;
+
+std::string describe(const Outcome& outcome) {
+  const std::string status = name(outcome.status);
+  return outcome.reason == Reason::none ? status
+                                        : fmt::format("{} ({})", status, name(outcome.reason));
+}
+
+/// Jobs that ended for one and the same cause, such as a missing engine, are told once.
+std::vector<Setback> merge_alike(const std::vector<Setback>& setbacks) {
+  std::vector<Setback> merged;
+  for (const Setback& setback : setbacks) {
+    const auto alike = std::find_if(merged.begin(), merged.end(), [&](const Setback& other) {
+      return setback.outcome.reason != Reason::build && setback.outcome.reason != Reason::timeout &&
+             other.outcome.message == setback.outcome.message;
+    });
+    if (alike == merged.end()) {
+      merged.push_back(setback);
+      continue;
+    }
+    alike->job += ", " + setback.job;
+    append(alike->cells, setback.cells);
+    if (alike->log_tail.empty()) alike->log_tail = setback.log_tail;
+  }
+  return merged;
+}
+
+std::string cell_arguments(const Strings& cells) {
+  Strings words;
+  for (const std::string& cell : cells) {
+    if (cell.starts_with('-') && !contains(words, "--")) words.insert(words.begin(), "--");
+    words.push_back(shell_quote(glob_escape(cell)));
+  }
+  return join(words, " ");
+}
+
+std::string setback_text(const Setback& setback, const std::string& run,
+                         const RepeatedOptions& options, bool colour) {
+  const Outcome& outcome = setback.outcome;
+  std::string text = fmt::format("{} {}: {}\n", printable(setback.job),
+                                 paint(describe(outcome), outcome.status, colour),
+                                 printable_lines(outcome.message));
+  for (const std::string& line : setback.log_tail) {
+    text += "  | " + clip(printable(line), 400) + '\n';
+  }
+  if (!outcome.hint.empty()) text += "  hint:  " + printable(outcome.hint) + '\n';
+  if (!setback.log_tail.empty()) {
+    text += fmt::format("  log:   {} logs{} --run {} {}\n", options.program, options.for_logs, run,
+                        cell_arguments({setback.cells.at(0)}));
+  }
+  return text + fmt::format("  retry: {} build{} {}\n\n", options.program, options.for_build,
+                            cell_arguments(setback.cells));
+}
+
+}  // namespace
+
+std::string plan_text(const Plan& plan) {
+  std::vector<Strings> rows = {{"CELL", "BUILD", "TOOLCHAIN", "GPU TARGETS"}};
+  const auto add = [&](const std::string& label, const PlannedBuild& build) {
+    const Recipe& recipe = build.recipe;
+    const Target& target = recipe.target;
+    const bool system = recipe.toolchain.compiler == Origin::system;
+    std::string origin = system ? "system" : "conda-forge";
+    if (!recipe.image.empty()) origin = recipe.image;
+    rows.push_back({label, build.id,
+                    fmt::format("{} {} {} {} ({})", target.python.abi_tag(), name(target.arch),
+                                target.compiler.name(), target.accel.tag(),
+                                target.os == "linux" ? origin : target.os + ", built elsewhere"),
+                    join(recipe.gpu_archs, " ")});
+  };
+  for (const PlannedBuild& build : plan.builds) {
+    if (build.is_part) add("part " + build.name, build);
+  }
+  for (const PlannedCell& cell : plan.cells) add(cell.name, plan.builds[cell.build]);
+  return render_table(rows) + fmt::format("\n{}, {}\n", count_of(plan.cells.size(), "cell"),
+                                          count_of(plan.builds.size(), "build"));
+}
+
+std::string run_text(const RunReport& report, const fs::path& out, const RepeatedOptions& options,
+                     bool colour) {
+  std::string text = "\n";
+  for (const Setback& setback : merge_alike(report.setbacks)) {
+    text += setback_text(setback, report.run.id, options, colour);
+  }
+  std::vector<Strings> rows = {{"CELL", "STATUS", "TIME", "SIZE", "SHA256", "FILE"}};
+  std::map<Status, std::size_t> counts;
+  bool any_file = false;
+  for (const CellRecord& cell : report.cells) {
+    ++counts[cell.outcome.status];
+    rows.push_back({cell.name + (cell.optional ? " (optional)" : ""), describe(cell.outcome),
+                    format_duration(cell.seconds)});
+    for (const Artifact& artifact : cell.artifacts) {
+      if (rows.back().size() > 3) rows.emplace_back(3);
+      append(rows.back(),
+             {format_size(artifact.size), artifact.sha256.substr(0, short_digest), artifact.file});
+      any_file = true;
+    }
+  }
+  Strings tally;
+  for (const auto& [status, count] : counts)
+    tally.push_back(fmt::format("{} {}", count, name(status)));
+  return text + render_table(rows, colour) +
+         fmt::format("\nrun {}{}: {} in {}{}\n", report.run.id,
+                     report.run.status == Status::cancelled ? " was cancelled" : "",
+                     join(tally, ", "), format_duration(report.run.seconds),
+                     any_file ? "; the files are in " + printable(out.string()) : "");
+}
+
+std::string runs_text(const std::vector<RunRecord>& runs, bool colour) {
+  if (runs.empty()) return "no runs yet\n";
+  std::vector<Strings> rows = {{"RUN", "STARTED", "STATUS", "CELLS", "TIME", "PROFILE", "MATRIX"}};
+  for (const RunRecord& run : runs) {
+    rows.push_back(
+        {run.id, run.started, name(run.status), fmt::format("{}/{}", run.cells_done, run.cells),
+         run.seconds > 0 ? format_duration(run.seconds) : "", run.profile, run.matrix_file});
+  }
+  return render_table(rows, colour);
+}
+
+std::string artifacts_text(const std::vector<Artifact>& artifacts) {
+  if (artifacts.empty()) return "no artifacts\n";
+  std::vector<Strings> rows = {{"SHA256", "SIZE", "CELL", "FILE", "RUN", "LABEL"}};
+  for (const Artifact& artifact : artifacts) {
+    rows.push_back({artifact.sha256.substr(0, short_digest), format_size(artifact.size),
+                    artifact.cell, artifact.file, artifact.run, artifact.label});
+  }
+  return render_table(rows);
+}
+
+}  // namespace wheelgrid

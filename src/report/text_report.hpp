@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/plan.hpp"
+#include "run/build_run.hpp"
+
+namespace wheelgrid {
+
+/// The options that a suggested command must repeat to act on the same run, quoted for a shell.
+struct RepeatedOptions {
+  std::string program;
+  std::string for_build;
+  std::string for_logs;
+};
+
+std::string plan_text(const Plan& plan);
+/// Each setback with its cause, log and retry command; then the table and a closing line.
+std::string run_text(const RunReport& report, const fs::path& out, const RepeatedOptions& options,
+                     bool colour);
+std::string runs_text(const std::vector<RunRecord>& runs, bool colour);
+std::string artifacts_text(const std::vector<Artifact>& artifacts);
+
+}  // namespace wheelgrid

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "matrix/matrix.hpp"
+#include "run/observer.hpp"
+#include "run/scheduler.hpp"
+#include "store/store.hpp"
+
+namespace wheelgrid {
+
+struct BuildOptions {
+  fs::path cache;
+  fs::path out;
+  std::string engine = "auto";
+  bool force = false;
+  bool refresh = false;
+  int threads = 0;           // 0: as many as there are cores.
+  std::uint64_t memory = 0;  // 0: `run.memory`, or else all that there is.
+  Strings labels;
+};
+
+/// One job that failed or had no runner, and the cells that it held up.
+struct Setback {
+  std::string job;
+  Outcome outcome;
+  Strings log_tail;
+  Strings cells;
+};
+
+struct RunReport {
+  RunRecord run;
+  std::vector<CellRecord> cells;
+  std::vector<Setback> setbacks;
+};
+
+/// Snapshots the sources, runs the job graph of the matrix, registers each cell as it finishes
+/// and copies its files out. Throws only for a fault of the run as a whole.
+RunReport run_matrix(const MatrixRequest& request, const Matrix& matrix,
+                     const BuildOptions& options, Store& store, Observer& observer,
+                     const std::stop_token& stop);
+
+}  // namespace wheelgrid

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/progress.hpp"
+#include "run/observer.hpp"
+
+namespace wheelgrid {
+
+/// A job's output on its way to a file and to the observer, with its secrets masked.
+class JobLog : public Progress {
+ public:
+  /// The file is made on the first write; with an empty path, never.
+  JobLog(std::string job, fs::path file, const Strings& secrets, Observer& observer,
+         std::stop_token stop);
+
+  void write(std::string_view text) override;
+  void phase(const std::string& name) override { observer_.job_phase(job_, name); }
+  void warn(const std::string& message, const std::string& hint) override;
+  [[nodiscard]] std::stop_token stop() const override { return stop_; }
+
+  /// Writes out what is held back, and closes the file until the next write.
+  void rest();
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] Strings tail() const;
+  [[nodiscard]] std::string mask(std::string text) const;
+
+ private:
+  void emit(const std::string& text);
+
+  std::string job_;
+  fs::path path_;
+  Strings secrets_;
+  Observer& observer_;
+  std::stop_token stop_;
+  std::optional<File> file_;
+  std::string held_;  // The end of the output, for as long as it could be the start of a secret.
+  std::string tail_;
+};
+
+}  // namespace wheelgrid
