@@ -46,6 +46,17 @@ class ElfImage {
     return at(section(owner.sh_link).sh_offset + index, 1);
   }
 
+  /// Has the linker leave out the debug sections, which would add megabytes to each wheel.
+  void exclude_debug_sections() {
+    const auto header = get<Elf64_Ehdr>(0);
+    for (std::size_t i = 0; i < header.e_shnum; ++i) {
+      Elf64_Shdr changed = section(i);
+      if (!name({.sh_link = header.e_shstrndx}, changed.sh_name).starts_with(".debug_")) continue;
+      changed.sh_flags |= SHF_EXCLUDE;
+      set(header.e_shoff + i * sizeof changed, changed);
+    }
+  }
+
  private:
   [[nodiscard]] Elf64_Shdr section(std::size_t index) const {
     return get<Elf64_Shdr>(get<Elf64_Ehdr>(0).e_shoff + index * sizeof(Elf64_Shdr));
@@ -112,6 +123,7 @@ Names hide_new_symbols(std::string& bytes) {
 }
 
 void keep_new_symbols(ElfImage object, const Names& in_system) {
+  object.exclude_debug_sections();
   const Elf64_Shdr symbols = object.section_of_type(SHT_SYMTAB);
   for (std::size_t i = symbols.sh_info; i < symbols.sh_size / sizeof(Elf64_Sym); ++i) {
     const std::size_t place = symbols.sh_offset + i * sizeof(Elf64_Sym);

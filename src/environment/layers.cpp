@@ -31,10 +31,11 @@ void adapt_compiler(const fs::path& folder) {
       if (!fs::exists(gcc / "crtbegin.o")) continue;
       // conda's specs differ from gcc's own in an RPATH into the prefix, and in its headers.
       fs::remove(gcc / "specs");
-      link_if_free(gcc, folder / "gcc");
+      // clang brings a native gcc along even when it cross-compiles.
+      link_if_free(gcc, folder / triple.filename() / "gcc");
       write_manylinux_runtime({gcc, folder / triple.filename() / "lib64",
                                folder / triple.filename() / "lib", folder / "lib"},
-                              folder / "manylinux");
+                              folder / triple.filename() / "manylinux");
     }
   }
 }

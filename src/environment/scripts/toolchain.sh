@@ -26,7 +26,7 @@ use_python() {
 # Only the target's own programs run under qemu. Build systems take the machine for a native one.
 emulate_target() {
   export QEMU_LD_PREFIX="$wg_compiler_layer/$wg_arch-conda-linux-gnu/sysroot"
-  export QEMU_SET_ENV="LD_LIBRARY_PATH=$wg_compiler_layer/gcc"
+  export QEMU_SET_ENV="LD_LIBRARY_PATH=$wg_compiler_layer/$wg_arch-conda-linux-gnu/gcc"
   # shellcheck disable=SC2016
   shim uname /bin/sh -c 'real=$1 from=$2 to=$3; shift 3; "$real" "$@" | sed "s/$from/$to/g"' \
     uname "$(command -v uname)" "$(uname -m)" "$wg_arch"
@@ -35,18 +35,19 @@ emulate_target() {
 use_conda_compiler() {
   wg_triple=$wg_arch-conda-linux-gnu
   wg_tools=$wg_compiler_layer/bin
+  wg_runtime=$wg_compiler_layer/$wg_triple/manylinux
   for wg_tool in addr2line ar as c++filt cpp gcc-ar gcc-nm gcc-ranlib ld nm objcopy objdump ranlib \
     readelf size strings strip; do
     ln -sf "$wg_tools/$wg_triple-$wg_tool" "$wg_job/bin/$wg_tool"
   done
   if [ "$wg_compiler_family" = gcc ]; then
-    shim cc "$wg_tools/$wg_triple-gcc" "-L$wg_compiler_layer/manylinux"
-    shim c++ "$wg_tools/$wg_triple-g++" "-L$wg_compiler_layer/manylinux"
+    shim cc "$wg_tools/$wg_triple-gcc" "-L$wg_runtime"
+    shim c++ "$wg_tools/$wg_triple-g++" "-L$wg_runtime"
     return
   fi
   # From a file, clang takes linker options without warning when it only compiles.
   printf '"%s"\n' "--target=$wg_triple" "--sysroot=$wg_compiler_layer/$wg_triple/sysroot" \
-    "--gcc-toolchain=$wg_compiler_layer" "-L$wg_compiler_layer/manylinux" >"$wg_job/bin/clang.cfg"
+    "--gcc-toolchain=$wg_compiler_layer" "-L$wg_runtime" >"$wg_job/bin/clang.cfg"
   shim cc env CLANG_NO_DEFAULT_CONFIG=1 "$wg_tools/clang" --config "$wg_job/bin/clang.cfg"
   shim c++ env CLANG_NO_DEFAULT_CONFIG=1 "$wg_tools/clang++" --config "$wg_job/bin/clang.cfg"
 }

@@ -1,0 +1,51 @@
+#include "model/gpu_target.hpp"
+#include "model/manifest.hpp"
+#include "model/toolkit.hpp"
+#include "support/fixture.hpp"
+
+namespace wheelgrid {
+namespace {
+
+Accel accel(const char* text) { return parse_accel(text).value(); }
+
+TEST(TargetTest, AcceleratorsKeepTheVersionAsWritten) {
+  EXPECT_EQ(accel("cu126").version(), "12.6");
+  EXPECT_EQ(accel("cuda12.6.3").version(), "12.6.3");
+  EXPECT_EQ(accel("cuda12.6.3").tag(), "cu126");
+  EXPECT_EQ(accel("rocm6.2.4").tag(), "rocm6.2.4");
+  EXPECT_EQ(accel("tpu").version(), "");
+  for (const char* text : {"cu12", "cuda", "12.6", "rocm6", "cuda12.x"}) {
+    EXPECT_FALSE(parse_accel(text)) << text;
+  }
+}
+
+TEST(GpuTargetTest, OneListGivesEachBuildSystemItsSpelling) {
+  const Variables cuda = gpu_variables(accel("cu128"), {"8.0", "9.0a", "12.0+PTX"});
+  EXPECT_EQ(cuda.at("TORCH_CUDA_ARCH_LIST"), "8.0;9.0a;12.0+PTX");
+  EXPECT_EQ(cuda.at("CUDAARCHS"), "80-real;90a-real;120");
+  EXPECT_EQ(gpu_variables(accel("rocm6.1"), {"gfx90a", "gfx942"}).at("GPU_TARGETS"),
+            "gfx90a;gfx942");
+  EXPECT_FALSE(gpu_variables(accel("cpu"), {}).contains("FORCE_CUDA"));
+  EXPECT_EQ(canonical_gpu_arch(accel("cu126"), "sm_90a"), "9.0a");
+}
+
+TEST(ToolkitTest, AnUnlistedCudaTakesTheLimitsOfTheOneBefore) {
+  EXPECT_EQ(toolkit_limits(accel("cu124")).max_clang, 17);
+  EXPECT_EQ(toolkit_limits(accel("cu129")).max_gcc, 14);
+}
+
+TEST(ManifestTest, SurvivesSerialising) {
+  const Manifest manifest{.recipe = {.target = {.python = {13, true}, .accel = accel("cuda12.6.3")},
+                                     .requirements = {{"torch", "file:///index", true}},
+                                     .env = {{"A", "é\n"}},
+                                     .config_settings = {{"a.b", {"1", "2"}}}},
+                          .source = "abc",
+                          .inputs = {{"part/cell/file", "def"}}};
+  const auto copy = deserialize<Manifest>(serialize(manifest));
+  EXPECT_EQ(serialize(copy), serialize(manifest));
+  EXPECT_EQ(copy.recipe.target.python.abi_tag(), "cp313t");
+  EXPECT_EQ(copy.recipe.env.at("A"), "é\n");
+}
+
+}  // namespace
+}  // namespace wheelgrid

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace wheelgrid {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+/// A test with a folder of its own.
+class FolderTest : public testing::Test {
+ protected:
+  [[nodiscard]] fs::path path(const fs::path& name) const { return folder_.path() / name; }
+
+  void write(const fs::path& name, std::string_view text) const {
+    fs::create_directories(path(name).parent_path());
+    write_file(path(name), text);
+  }
+
+ private:
+  TemporaryFolder folder_{fs::canonical(fs::temp_directory_path())};
+};
+
+/// What the user would read of the Error that `action` throws.
+template <typename Action>
+std::string error_text(const Action& action) {
+  std::string text;
+  try {
+    action();
+  } catch (const Error& error) {
+    for (const Diagnostic& diagnostic : error.diagnostics()) text += render(diagnostic);
+  }
+  return text;
+}
+
+}  // namespace wheelgrid
