@@ -10,7 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(WHEELGRID_TESTS "Build the unit tests" ON)
-option(WHEELGRID_WERROR "Treat warnings as errors" OFF)
+option(WHEELGRID_WERROR "Treat warnings as errors" "$ENV{WHEELGRID_WERROR}")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Dependencies)
