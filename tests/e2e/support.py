@@ -1,0 +1,167 @@
+"""Drives the real binary, as a user would."""
+
+import contextlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import textwrap
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = ROOT / "build/wheelgrid"
+DEMO = ROOT / "matrices/demo"
+CACHE = Path(os.environ.get("WHEELGRID_CACHE") or ROOT / "build/test-cache")
+HOST_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+BASE_IMAGE = "localhost/wheelgrid/base:latest"
+STRANGER = 54321  # A user id with no account.
+
+# A backend that needs no package, for tests of everything around the compiler.
+BACKEND = """
+import json, os, zipfile
+
+def build_wheel(folder, settings):
+    name = os.environ.get("WHEEL_NAME", "tiny-1.0-py3-none-any.whl")
+    with zipfile.ZipFile(os.path.join(folder, name), "w") as wheel:
+        wheel.writestr("facts.json", json.dumps({"env": dict(os.environ), "settings": settings}))
+        wheel.writestr("unique", os.urandom(8))
+    return name
+"""
+
+
+def lacking(what):
+    """A skip on a user's machine, and a failure under CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            lacking(program)
+
+
+def need_root():
+    if os.geteuid() != 0:
+        lacking("root")
+
+
+def output(*command, **options):
+    result = subprocess.run([str(c) for c in command], capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def processes_with(word):
+    """The command lines on this machine that hold `word`."""
+    lines = []
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            lines.append(file.read_bytes().replace(b"\0", b" ").decode(errors="replace"))
+    return [line for line in lines if word in line]
+
+
+def facts_of(cell):
+    """What the tiny backend saw when it built this cell."""
+    with zipfile.ZipFile(cell["artifacts"][0]["path"]) as wheel:
+        return json.loads(wheel.read("facts.json"))
+
+
+def statuses(report):
+    return {cell["name"]: cell["status"] for cell in report["cells"]}
+
+
+class Project:
+    """A folder with a tiny project in it, a store of its own, and the shared cache."""
+
+    def __init__(self, top):
+        self.top = top
+        self.folder = top / "my prøject, 1"
+        self.cache = CACHE
+        self.binary = BINARY
+        self.user = None
+        self.prefix = []  # A command that wheelgrid runs under.
+        self.options = []  # Added to every build.
+        self.env = {"WHEELGRID_STORE": str(top / "store")}
+        self.write("backend.py", BACKEND)
+        self.write_pyproject([])
+
+    def write(self, name, text):
+        file = self.folder / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(textwrap.dedent(text))
+
+    def write_pyproject(self, requires):
+        table = f"requires = {requires}\nbuild-backend = 'backend'\nbackend-path = ['.']"
+        self.write("pyproject.toml", "[build-system]\n" + table)
+
+    def matrix(self, text):
+        self.write("wheelgrid.toml", text)
+
+    def use_system_toolchain(self):
+        """The quickest start: nothing to resolve or install."""
+        self.options = ["--set", "build.toolchain=system", "--set", f"build.python={HOST_PYTHON}"]
+
+    def become_stranger(self, user=STRANGER):
+        need_root()
+        self.user = user
+        self.cache = self.top / "cache"
+        self.binary = shutil.copy(BINARY, self.top)
+        self.env["HOME"] = str(self.top)
+        if shutil.which("micromamba"):
+            (self.top / "tools/bin").mkdir(parents=True)
+            shutil.copy(shutil.which("micromamba"), self.top / "tools/bin")
+        output("chown", "-R", f"{user}:{user}", self.top)
+
+    def start(self, *arguments, **options):
+        extra = self.options if arguments[0] == "build" else []
+        user = [f"--reuid={self.user}", f"--regid={self.user}", "--clear-groups"]
+        return subprocess.Popen(
+            [*self.prefix, *(["setpriv", *user] if self.user else []), self.binary]
+            + [arguments[0], *extra, *map(str, arguments[1:])],
+            cwd=self.folder,
+            env={**os.environ, "WHEELGRID_CACHE": str(self.cache), **self.env},
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options},
+        )
+
+    def run(self, *arguments, code=0):
+        process = self.start(*arguments)
+        self.stdout, self.stderr = process.communicate()
+        assert process.returncode == code, self.stdout + self.stderr
+        return self.stdout
+
+    def json(self, *arguments, code=0):
+        document = json.loads(self.run(*arguments, "--json", code=code))
+        assert document["schema"] == 1
+        return document
+
+    def build(self, *arguments, code=0):
+        return self.json("build", *arguments, code=code)
+
+    def build_one(self, *arguments, code=0):
+        (cell,) = self.build(*arguments, code=code)["cells"]
+        return cell
+
+    def wait_for_log(self, cell, text):
+        wait_until(lambda: text in self.start("logs", cell).communicate()[0])
+
+    def leftovers(self):
+        return list((self.cache / "work").iterdir())
