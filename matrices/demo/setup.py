@@ -38,7 +38,7 @@ def hip_command(extension: Extension) -> list[str]:
 class BuildKernels(build_ext):
     def build_extension(self, extension: Extension) -> None:
         if VARIANT == "cpu":
-            extension.sources.append("src/no_gpu.cpp")
+            extension.sources = [*extension.sources, "src/no_gpu.cpp"]
         else:
             command = (cuda_command if VARIANT.startswith("cu") else hip_command)(extension)
             kernels = Path(self.build_temp, "kernels.o")

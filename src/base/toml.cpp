@@ -43,6 +43,17 @@ class Converter {
     return value;
   }
 
+  /// Names the characters that come along with pasted text, and that the eye does not catch.
+  [[nodiscard]] std::string syntax_hint(const SourceLocation& where) const {
+    const std::string line = where.line - 1 < lines_.size() ? trim(lines_[where.line - 1]) : "";
+    const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
+    if (has("\r")) return "its lines end in CR alone; save it with LF or CRLF";
+    if (has("\u00a0")) return "this line has a no-break space; type a plain one";
+    if (has("\u201c") || has("\u201d")) return "this line has curly quotes; type straight ones";
+    if (line.starts_with("```")) return "take out the Markdown fence";
+    return "check the quotes, commas and brackets at or just before this place";
+  }
+
  private:
   [[nodiscard]] std::vector<Value> entries(const toml::table& table) const {
     std::vector<Value> items;
@@ -101,9 +112,9 @@ Value parse_toml(const std::shared_ptr<const SourceText>& source) {
   try {
     return converter.convert(toml::parse(source->text));
   } catch (const toml::parse_error& error) {
-    throw error_at(converter.locate(error.source()),
-                   fmt::format("invalid TOML: {}", error.description()),
-                   "check the quotes, commas and brackets at or just before this place");
+    const SourceLocation where = converter.locate(error.source());
+    throw error_at(where, fmt::format("invalid TOML: {}", error.description()),
+                   converter.syntax_hint(where));
   }
 }
 

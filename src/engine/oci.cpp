@@ -32,7 +32,7 @@ bool belongs_to_caller(const fs::path& folder) {
   std::error_code error;
   fs::recursive_directory_iterator it(folder, error);
   for (; !error && it != fs::end(it); it.increment(error)) {
-    struct stat status {};
+    struct stat status{};
     if (::lstat(it->path().c_str(), &status) != 0 || status.st_uid != ::geteuid()) return false;
   }
   return !error;

@@ -83,8 +83,10 @@ void Requirements::run(Workspace& workspace, const std::string& action) const {
   // A job on the host can write to its packages, so they must not be links into uv's cache.
   if (!workspace.in_container()) arguments.emplace_back("--link-mode=copy");
   if (workspace.run("fetch.sh", arguments).ok()) return;
-  throw Error(fmt::format("uv could not {} the build requirements", action),
-              "check build.requires and the project's build-system.requires against the log, and "
+  // In the message and not the log, since every job that wanted this lock gets the same error.
+  const std::string said = trim(workspace.read_state("errors"));
+  throw Error(trim(fmt::format("uv could not {} the build requirements\n{}", action, said)),
+              "check build.requires and the project's build-system.requires and "
               "that the package index can be reached");
 }
 

@@ -210,6 +210,10 @@ void select_cells(std::vector<Cell>& cells, const MatrixRequest& request, const 
 Matrix load_matrix(const MatrixRequest& request) {
   Problems problems;
   Value document = read_document(request.file);
+  if (document.items.empty()) {
+    problems.warn({document.where.source}, "the file is empty, which gives one default cell",
+                  "list axes under [matrix]");
+  }
   Strings known_axes = axes_named_in(document);
   problems.attempt([&] { apply_profile(document, request.profile, known_axes, problems); });
   for (const std::string& assignment : request.assignments) {

@@ -56,7 +56,7 @@ Requirement as_requirement(In value) {
 std::string as_script(In value) { return join(as_texts(value), "\n"); }
 
 void add_step_settings(std::vector<Setting>& all, const std::string& table,
-                       StepSettings Cell::*member) {
+                       StepSettings Cell::* member) {
   using S = StepSettings&;
   const auto add = [&](const char* key, void (*store)(S, In), bool has_entries = false) {
     all.push_back({table + '.' + key, [=](Out out, In v) { store(out.cell.*member, v); },
@@ -148,9 +148,7 @@ std::vector<Setting> make_settings() {
       {"cell.artifact", [](Out o, In v) { o.cell.artifact = as_text(v); }},
       {"cell.optional", [](Out o, In v) { o.cell.optional = as_bool(v); }},
       {"release.channel",
-       [](Out o, In v) {
-         o.cell.channel = as_choice(v, {"nightly", "test", "release"});
-       }},
+       [](Out o, In v) { o.cell.channel = as_choice(v, {"nightly", "test", "release"}); }},
       {"run.refresh", [](Out o, In v) { o.run.refresh = as_bool(v); }},
       {"run.memory", [](Out o, In v) { o.run.memory = as_size(v); }},
   };

@@ -33,7 +33,7 @@ struct JobRecord {
   std::string source_blob;
   std::string source_commit;
   Outcome outcome;
-  bool impure = false;  // It used the network or the host's tools.
+  bool impure = false;  // It could reach things that its key does not hold.
   std::string started;
   double seconds = 0;
   std::string log_blob;

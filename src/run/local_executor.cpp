@@ -105,7 +105,8 @@ void LocalExecutor::resolve_build(Job& job, Attempt& attempt) {
   attempt.manifest = resolver_.resolve(recipe, job.source, inputs, *attempt.log);
   const Root root =
       deserialize<EnvironmentLock>(site_.store.blobs().read(attempt.manifest.environment)).root;
-  job.attempt.impure = recipe.network || root == Root::system || root == Root::host;
+  job.attempt.impure = recipe.network || !recipe.container_args.empty() || root == Root::system ||
+                       root == Root::host;
 }
 
 bool LocalExecutor::look_up(Job& job, const Manifest& manifest) {

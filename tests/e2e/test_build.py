@@ -121,7 +121,11 @@ def test_parts_feed_the_build_that_needs_them(quick):
     ("setting", "reason", "message"),
     [
         ("command = 'true'", "build", "left no wheel"),
-        ("command = 'ln -s /etc/passwd $WHEELGRID_OUT/a-1-py3-none-any.whl'", "build", "plain file"),
+        (
+            "command = 'ln -s /etc/passwd $WHEELGRID_OUT/a-1-py3-none-any.whl'",
+            "build",
+            "plain file",
+        ),
         ("command = 'echo > $WHEELGRID_OUT/a-1-py3-none-any.whl'", "audit", "not a ZIP"),
         ("env.WHEEL_NAME = 'a-1-cp38-cp38-any.whl'", "audit", "not for Python"),
         ("env.CC = 'false'\nbuild.compiler = 'gcc-1'", None, "no gcc-1"),
@@ -155,29 +159,58 @@ def test_exit_codes_tell_failure_from_no_runner_and_spare_optional_cells(quick):
     quick.run("build", "--no-such-flag", code=2)
 
 
+def publish_helper(index, version):
+    """Puts a package that prints its version on an index."""
+    (index / "helper").mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(index / f"helper/helper-{version}-py3-none-any.whl", "w") as wheel:
+        info = f"helper-{version}.dist-info"
+        metadata = f"Metadata-Version: 2.1\nName: helper\nVersion: {version}"
+        wheel.writestr("helper.py", f"print('helper {version}')")
+        wheel.writestr(f"{info}/METADATA", metadata)
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr(f"{info}/RECORD", "")
+
+
 def test_a_package_that_the_backend_asks_for_is_locked_and_installed(conda, served):
     index, url = served
-    (index / "helper").mkdir()
-
-    def release(version):
-        with zipfile.ZipFile(index / f"helper/helper-{version}-py3-none-any.whl", "w") as wheel:
-            info = f"helper-{version}.dist-info"
-            wheel.writestr("helper.py", f"print('helper {version}')")
-            wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: helper\nVersion: {version}")
-            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-            wheel.writestr(f"{info}/RECORD", "")
-
     with open(conda.folder / "backend.py", "a") as backend:
         backend.write("def get_requires_for_build_wheel(settings): return ['helper']")
     conda.matrix(f"build = {{ index-url = '{url}', after = 'python -m helper' }}")
-    release("1.0")
+    publish_helper(index, "1.0")
     digest = conda.build_one()["artifacts"][0]["sha256"]
     assert "helper==1.0" in conda.json("artifacts", "show", digest)["build"]["requirements"]
 
-    release("2.0")
+    publish_helper(index, "2.0")
     assert conda.build_one()["status"] == "cached"
     assert conda.build_one("--refresh")["status"] == "built"
     assert "helper 2.0" in conda.run("logs", "default")
+
+
+def test_a_requirement_that_cannot_be_had_is_one_message_for_all_its_cells(conda, served):
+    conda.matrix(f"""
+        matrix.n = [1, 2]
+        build = {{ index-url = '{served[1]}', requires = 'absent-thing', env.N = '${{{{ n }}}}' }}
+    """)
+    for cell in conda.build(code=1)["cells"]:
+        assert cell["reason"] == "toolchain" and "absent-thing" in cell["message"]
+    assert conda.stderr.count("retry:") == 1
+
+
+def test_a_requirement_can_name_its_own_index_and_allow_pre_releases(conda, served):
+    index, url = served
+    publish_helper(index / "usual", "3.0")
+    for version in ("1.0", "2.0a1"):
+        publish_helper(index / "own", version)
+    conda.matrix(f"""
+        matrix.pre = [false, true]
+        [build]
+        index-url = "{url}/usual"
+        requires = [{{ spec = "helper", index = "{url}/own", pre = "${{{{ pre }}}}" }}]
+        before = "python -m helper"
+    """)
+    conda.build()
+    assert "helper 1.0" in conda.run("logs", "false")
+    assert "helper 2.0a1" in conda.run("logs", "true")
 
 
 def test_a_terminal_shows_each_running_job_with_its_last_line(quick):

@@ -34,7 +34,9 @@ def containers(job):
 
 
 def test_a_job_sees_nothing_of_the_host_that_was_not_declared(job, served):
-    job.env.update(UNDECLARED="leak", TOKEN="hunter2", HTTPS_PROXY=os.environ.get("HTTPS_PROXY", ""))
+    job.env.update(
+        UNDECLARED="leak", TOKEN="hunter2", HTTPS_PROXY=os.environ.get("HTTPS_PROXY", "")
+    )
     job.matrix(f"""
         [build]
         secrets = "TOKEN"

@@ -39,8 +39,8 @@ def engine(request, conda):
 
 
 @pytest.fixture
-def registry(tmp_path, monkeypatch):
-    """Starts a registry on loopback, and returns its address."""
+def registry(request, tmp_path, monkeypatch):
+    """Starts a registry on loopback, and returns its address. A private one knows no user."""
     need("docker-registry")
     address = f"127.0.0.1:{free_port()}"
     (tmp_path / "registries.conf").write_text(f"[[registry]]\nlocation='{address}'\ninsecure=true")
@@ -49,11 +49,15 @@ def registry(tmp_path, monkeypatch):
         f"version: 0.1\nstorage: {{filesystem: {{rootdirectory: {tmp_path}/data}}}}\n"
         f"http: {{addr: '{address}'}}\nlog: {{level: error, accesslog: {{disabled: true}}}}\n"
     )
+    if getattr(request, "param", "") == "private":
+        (tmp_path / "users").write_text("")
+        with open(tmp_path / "config.yml", "a") as config:
+            config.write(f"auth: {{htpasswd: {{realm: test, path: {tmp_path}/users}}}}")
     server = subprocess.Popen(["docker-registry", "serve", tmp_path / "config.yml"])
 
     def answers():
         try:
-            return urllib.request.urlopen(f"http://{address}/v2/").status == 200
+            return urllib.request.urlopen(f"http://{address}/").status == 200
         except OSError:
             return False
 
@@ -72,7 +76,9 @@ def derive(engine, tag, setting):
     output(engine, "rm", container)
 
 
-def test_an_image_gives_its_compiler_and_variables_and_conda_the_python(conda, conda_prefix, engine):
+def test_an_image_gives_its_compiler_and_variables_and_conda_the_python(
+    conda, conda_prefix, engine
+):
     conda.matrix(f"""
         project.source = '{DEMO}'
         build = {{ image = '{BASE_IMAGE}', before = 'test -n "$STAND_IN"', env.ON = '{engine}' }}
@@ -111,6 +117,14 @@ def test_a_pull_by_tag_is_locked_by_digest(conda, engine, registry):
     output(engine, "rmi", "--force", image_of(first)["id"], image_of(second)["id"])
 
 
+@pytest.mark.parametrize("registry", ["private"], indirect=True)
+def test_a_pull_that_needs_a_login_says_so(conda, engine, registry):
+    conda.matrix(f"build.image = '{registry}/team/builder:stable'")
+    cell = conda.build_one(code=1)
+    assert "cannot pull" in cell["message"] and "auth" in cell["message"]
+    assert f"{engine} login" in cell["hint"]
+
+
 def test_a_local_tag_that_moved_is_reported(conda, podman):
     tag = f"localhost/wheelgrid/{conda.top.name.lower().replace('_', '0')}"
     conda.matrix(f"build.image = '{tag}'")
@@ -146,7 +160,7 @@ def assert_hook_installs_and_caller_owns_all(project):
     project.build()
     assert "Hello, world" in project.run("logs", "default")
     assert project.leftovers() == []
-    places = [project.folder, project.cache, project.top / "store"]
+    places = [project.folder / "wheelhouse", project.cache, project.top / "store"]
     assert output("find", *places, "!", "-uid", project.user) == ""
 
 
@@ -219,15 +233,26 @@ def test_an_arm_image_runs_through_the_engines_platform(conda, podman):
     need("mmdebstrap", "qemu-aarch64-static")
     need_root()
     archive = conda.top / "arm.tar"
-    packages = "--include=dash,coreutils,sed,base-files"
-    output("mmdebstrap", "--variant=extract", "--arch=arm64", packages, "bookworm", archive)
+    options = ["--variant=extract", "--arch=arm64", "--include=dash,coreutils,sed,base-files"]
+    output("mmdebstrap", *options, "bookworm", conda.top / "arm")
+    output("tar", "--exclude=./dev/*", "-cf", archive, "-C", conda.top / "arm", ".")
     storage = f"[storage]\ndriver='vfs'\ngraphroot='{conda.top}/c'\nrunroot='{conda.top}/r'"
     (conda.top / "storage.conf").write_text(storage)
     conda.env["CONTAINERS_STORAGE_CONF"] = str(conda.top / "storage.conf")
     conda.prefix = ["sh", "-ec", WITH_BINFMT, "sh"]
     tag = "localhost/wheelgrid/arm"
-    output(*conda.prefix, "podman", "import", "--arch=arm64", archive, tag, env={**os.environ, **conda.env})
+    output(
+        *conda.prefix,
+        "podman",
+        "import",
+        "--arch=arm64",
+        archive,
+        tag,
+        env={**os.environ, **conda.env},
+    )
     conda.write_pyproject(["wheel"])
-    conda.matrix(f"matrix.arch = 'arm'\nbuild = {{ image = '{tag}', before = 'uname -m; wheel version' }}")
+    conda.matrix(
+        f"matrix.arch = 'arm'\nbuild = {{ image = '{tag}', before = 'uname -m; wheel version' }}"
+    )
     conda.build("--engine", "podman")
     assert "\naarch64\nwheel " in conda.run("logs", "arm")

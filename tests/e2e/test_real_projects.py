@@ -18,7 +18,9 @@ def fetch_sdist(project, name, file):
     page = f"{os.environ.get('PIP_INDEX_URL', PyPI.simple_url).rstrip('/')}/{name}/"
     links = re.findall(r'href="([^"#]+)', urllib.request.urlopen(page).read().decode())
     (link,) = {link for link in links if link.endswith("/" + file)}
-    urllib.request.urlretrieve(urllib.parse.urljoin(page, html.unescape(link)), project.folder / file)
+    urllib.request.urlretrieve(
+        urllib.parse.urljoin(page, html.unescape(link)), project.folder / file
+    )
 
 
 def test_kiwisolver(conda, conda_prefix):

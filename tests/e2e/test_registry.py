@@ -27,7 +27,10 @@ def test_same_named_wheels_live_side_by_side(quick, built):
     assert quick.json("artifacts", "list", "--run", a["run"])["artifacts"] == built
     for artifact in built:
         data = Path(artifact["path"]).read_bytes()
-        assert (hashlib.sha256(data).hexdigest(), len(data)) == (artifact["sha256"], artifact["size"])
+        assert (hashlib.sha256(data).hexdigest(), len(data)) == (
+            artifact["sha256"],
+            artifact["size"],
+        )
         folder = quick.folder / "wheelhouse" / artifact["cell"]
         assert (folder / "SHA256SUMS").read_text() == f"{artifact['sha256']}  {artifact['file']}\n"
     assert output("sha256sum", "-c", "SHA256SUMS", cwd=quick.folder / "wheelhouse").count("OK") == 2
@@ -87,9 +90,13 @@ def test_a_full_store_registers_no_truncated_file(quick):
     need_root()
     store = quick.top / "store"
     store.mkdir()
-    mount = 'mount -t tmpfs -o size=2m none "$0"; "$@"; code=$?; "$1" artifacts verify >&2; exit $code'
+    mount = (
+        'mount -t tmpfs -o size=2m none "$0"; "$@"; code=$?; "$1" artifacts verify >&2; exit $code'
+    )
     quick.prefix = ["unshare", "--mount", "sh", "-c", mount, store]
-    quick.matrix("build = { command = 'head -c 4M /dev/zero >$WHEELGRID_OUT/big', outputs = 'big' }")
+    quick.matrix(
+        "build = { command = 'head -c 4M /dev/zero >$WHEELGRID_OUT/big', outputs = 'big' }"
+    )
     cell = quick.build_one(code=1)
     assert cell["reason"] == "disk-full" and str(store) in cell["message"]
     assert cell["artifacts"] == [] and " 0 bad" in quick.stderr

@@ -66,7 +66,9 @@ def test_every_matrix_in_the_manual_plans_with_no_program_at_hand(project):
     project.binary = shutil.copy(project.binary, project.top)
     project.env["PATH"] = ""
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    examples = [e for page in pages for e in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)]
+    examples = [
+        e for page in pages for e in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
+    ]
     assert examples
     for example in examples:
         project.matrix(example)

@@ -131,6 +131,8 @@ TEST_F(MatrixTest, RefusesWhatCannotBeMeant) {
   request.env = {{"TOKEN", "x"}};
   const std::vector<std::pair<const char*, const char*>> cases = {
       {"[matrix", "invalid TOML"},
+      {"schema\u00a0= 1", "no-break space"},
+      {"schema = 1\r[matrix]\r", "CR alone"},
       {"schema = 2", "schema 2 is not known"},
       {"matrix.n = [1, 2]\ncell.name = 'x'", "two cells are named \"x\""},
       {"cell.name = '../x'", "cannot be named"},

@@ -11,6 +11,7 @@ for wg_name in ${wg_host_variables:-}; do
   eval "export $wg_name=\"\$WHEELGRID_HOST_$wg_name\"; unset WHEELGRID_HOST_$wg_name"
 done
 PATH=${PATH:-/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin}
+# shellcheck disable=SC2034 # For toolchain.sh.
 wg_root_path=$PATH
 
 say() { printf '==> %s\n' "$*"; }

@@ -16,8 +16,7 @@ shift
 set -- --python "$VIRTUAL_ENV/bin/python" "$@"
 cd "$wg_scripts"
 if [ "$wg_action" = lock ]; then
-  "$wg_uv" pip compile --generate-hashes --no-header --no-annotate "$@" pyproject.toml \
-    >"$wg_job/state/lock"
-else
-  "$wg_uv" pip install --no-deps --no-sources --target "$wg_target" "$@" -r requirements.txt
+  exec "$wg_uv" pip compile --generate-hashes --no-header --no-annotate "$@" pyproject.toml \
+    >"$wg_job/state/lock" 2>"$wg_job/state/errors"
 fi
+"$wg_uv" pip install --no-deps --no-sources --target "$wg_target" "$@" -r requirements.txt
