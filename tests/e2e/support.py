@@ -145,7 +145,7 @@ class Project:
     def run(self, *arguments, code=0):
         process = self.start(*arguments)
         self.stdout, self.stderr = process.communicate()
-        assert process.returncode == code, self.stdout + self.stderr
+        assert process.returncode == code, (self.stdout + self.stderr)[-6000:]
         return self.stdout
 
     def json(self, *arguments, code=0):

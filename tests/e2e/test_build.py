@@ -35,6 +35,15 @@ def test_a_failed_cell_stops_no_other_and_is_the_only_one_built_again(quick):
     assert [run["status"] for run in quick.json("runs")["runs"]] == ["cached", "built", "failed"]
 
 
+def test_a_failure_shows_the_compilers_words_and_not_a_traceback(quick):
+    quick.write("bad.c", "int broken = ;")
+    build = "import subprocess\ndef build_wheel(*_): subprocess.check_call(['cc', 'bad.c'])"
+    quick.write("backend.py", build)
+    quick.matrix("")
+    quick.build(code=1)
+    assert "bad.c:1:14: error" in quick.stderr and "Traceback" not in quick.stderr
+
+
 def test_an_edit_or_force_builds_again_and_a_new_path_does_not(quick):
     quick.matrix("")
     quick.build()

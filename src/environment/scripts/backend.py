@@ -6,6 +6,7 @@ import argparse
 import functools
 import importlib
 import os
+import subprocess
 import sys
 from typing import Any
 
@@ -54,5 +55,18 @@ def main() -> None:
             sys.exit("the backend also needs: " + ", ".join(missing))
 
 
+def failed_command(error: BaseException | None) -> subprocess.CalledProcessError | None:
+    while error is not None and not isinstance(error, subprocess.CalledProcessError):
+        error = error.__cause__ or error.__context__
+    return error
+
+
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except Exception as error:
+        # The command has said what is wrong, and a traceback would push that out of sight.
+        failure = failed_command(error)
+        if failure is None or failure.output or failure.stderr:
+            raise
+        sys.exit(f"{type(error).__name__}: {error}")

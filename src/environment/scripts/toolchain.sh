@@ -48,6 +48,12 @@ use_conda_compiler() {
   # From a file, clang takes linker options without warning when it only compiles.
   printf '"%s"\n' "--target=$wg_triple" "--sysroot=$wg_compiler_layer/$wg_triple/sysroot" \
     "--gcc-toolchain=$wg_compiler_layer" "-L$wg_runtime" >"$wg_job/bin/clang.cfg"
+  # conda has had two places for gcc's headers, and not every clang looks in both.
+  for wg_folder in "$wg_compiler_layer/$wg_triple"/gcc/include/c++ \
+    "$wg_compiler_layer/$wg_triple"/include/c++/[0-9]*; do
+    [ -d "$wg_folder" ] || continue
+    printf '"-stdlib++-isystem%s"\n' "$wg_folder" "$wg_folder/$wg_triple" "$wg_folder/backward"
+  done >>"$wg_job/bin/clang.cfg"
   shim cc env CLANG_NO_DEFAULT_CONFIG=1 "$wg_tools/clang" --config "$wg_job/bin/clang.cfg"
   shim c++ env CLANG_NO_DEFAULT_CONFIG=1 "$wg_tools/clang++" --config "$wg_job/bin/clang.cfg"
 }
