@@ -55,9 +55,10 @@ SettingsTarget CellBuilder::build(Problems& problems) {
   return out;
 }
 
-SourceLocation CellBuilder::where(const std::string& setting, SourceLocation fallback) const {
+SourceLocation CellBuilder::where(const std::string& setting,
+                                  const SourceLocation& fallback) const {
   const auto found = values_.find({&setting_named(setting), ""});
-  return found == values_.end() ? std::move(fallback) : found->second->where;
+  return found == values_.end() ? fallback : found->second->where;
 }
 
 Value CellBuilder::evaluate(const Key& key, bool for_release) {

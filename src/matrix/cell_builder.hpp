@@ -28,7 +28,8 @@ class CellBuilder {
   void assign(const std::vector<Assignment>& assignments);
   SettingsTarget build(Problems& problems);
   /// Where the value of a setting was written, or else `fallback`.
-  [[nodiscard]] SourceLocation where(const std::string& setting, SourceLocation fallback) const;
+  [[nodiscard]] SourceLocation where(const std::string& setting,
+                                     const SourceLocation& fallback) const;
 
  private:
   using Key = std::pair<const Setting*, std::string>;
