@@ -96,6 +96,11 @@ std::string Requirements::lock(const std::vector<Requirement>& wanted) const {
   progress_.note("locking the build requirements");
   fs::create_directories(site_.cache / "uv");
   workspace.set("uv_cache", workspace.mount(site_.cache / "uv", "uv-cache", true));
+  Strings prereleases;
+  for (const Requirement& requirement : wanted) {
+    if (requirement.pre) prereleases.push_back(requirement_name(requirement.spec));
+  }
+  workspace.set("prereleases", join(prereleases, " "));
   workspace.add_file("pyproject.toml", project_file(wanted));
   run(workspace, "lock");
   return workspace.read_state("lock");

@@ -215,7 +215,7 @@ def test_a_manylinux_layout_needs_no_conda_toolchain(conda, podman):
 
 
 # Runs a command where qemu is registered as a distribution does it, but in a binfmt_misc of its
-# own: a user namespace that maps every id to itself.
+# own: a user namespace that maps the usual ids to themselves.
 WITH_BINFMT = r"""
     unshare --user --mount sh -ec '
       until grep -q 0 /proc/self/gid_map; do sleep 0.1; done
@@ -223,7 +223,7 @@ WITH_BINFMT = r"""
         cat /usr/lib/binfmt.d/qemu-aarch64.conf >/proc/sys/fs/binfmt_misc/register
         exec \"\$@\"" sh "$@"' sh "$@" &
     while [ "$(readlink /proc/$!/ns/user)" = "$(readlink /proc/$$/ns/user)" ]; do sleep 0.1; done
-    for map in uid_map gid_map; do echo 0 0 4294967295 >/proc/$!/$map; done
+    for map in uid_map gid_map; do echo 0 0 65536 >/proc/$!/$map; done
     wait $!
 """
 
@@ -251,8 +251,12 @@ def test_an_arm_image_runs_through_the_engines_platform(conda, podman):
         env={**os.environ, **conda.env},
     )
     conda.write_pyproject(["wheel"])
-    conda.matrix(
-        f"matrix.arch = 'arm'\nbuild = {{ image = '{tag}', before = 'uname -m; wheel version' }}"
-    )
+    conda.matrix(f"""
+        matrix.arch = "arm"
+        [build]
+        image = "{tag}"
+        before = "uname -m; wheel version"
+        container-args = "--volume=/sys:/sys:ro"  # This user namespace may not mount its own.
+    """)
     conda.build("--engine", "podman")
     assert "\naarch64\nwheel " in conda.run("logs", "arm")

@@ -16,6 +16,10 @@ shift
 set -- --python "$VIRTUAL_ENV/bin/python" "$@"
 cd "$wg_scripts"
 if [ "$wg_action" = lock ]; then
+  # An older uv has no such option, and goes by the specifiers in pyproject.toml.
+  if "$wg_uv" pip compile --help | grep -q -e --prerelease-package; then
+    for wg_name in $wg_prereleases; do set -- "$@" "--prerelease-package=$wg_name=allow"; done
+  fi
   exec "$wg_uv" pip compile --generate-hashes --no-header --no-annotate "$@" pyproject.toml \
     >"$wg_job/state/lock" 2>"$wg_job/state/errors"
 fi
