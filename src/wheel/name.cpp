@@ -41,4 +41,22 @@ bool WheelName::installs_on(Arch arch) const {
   });
 }
 
+std::string WheelName::file() const {
+  Strings parts = {
+      project, version, build, join(pythons, "."), join(abis, "."), join(platforms, ".")};
+  std::erase(parts, "");
+  return join(parts, "-") + ".whl";
+}
+
+Strings WheelName::tags() const {
+  Strings tags;
+  for (const std::string& python : pythons) {
+    for (const std::string& abi : abis) {
+      for (const std::string& platform : platforms)
+        tags.push_back(join({python, abi, platform}, "-"));
+    }
+  }
+  return tags;
+}
+
 }  // namespace wheelgrid

@@ -17,6 +17,9 @@ struct WheelName {
   Strings abis;
   Strings platforms;
 
+  [[nodiscard]] std::string file() const;
+  /// Each combination, as in "cp312-abi3-linux_x86_64".
+  [[nodiscard]] Strings tags() const;
   [[nodiscard]] bool installs_on(const PythonVersion& python) const;
   /// On Linux.
   [[nodiscard]] bool installs_on(Arch arch) const;

@@ -1,0 +1,142 @@
+#include "wheel/metadata.hpp"
+
+#include <fmt/core.h>
+#include <openssl/evp.h>
+
+#include <regex>
+#include <set>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace wheelgrid {
+namespace {
+
+/// The headers, each line with its end, and where the body starts.
+std::pair<Strings, std::size_t> header_lines(const std::string& text) {
+  Strings lines;
+  std::size_t at = 0;
+  while (at < text.size() && text[at] != '\n' && text[at] != '\r') {
+    const std::size_t end = std::min(text.find('\n', at), text.size() - 1) + 1;
+    lines.push_back(text.substr(at, end - at));
+    at = end;
+  }
+  return {lines, at};
+}
+
+bool is_header(const std::string& line, std::string_view name) {
+  return lower(line.substr(0, name.size() + 1)) == lower(name) + ':';
+}
+
+std::string number(const std::string& digits) {
+  const std::size_t first = digits.find_first_not_of('0');
+  return first == std::string::npos ? "0" : digits.substr(first);
+}
+
+std::string numbers(const std::string& text) {
+  Strings parts = tokens(text, "-_.");
+  for (std::string& part : parts) {
+    if (part.find_first_not_of("0123456789") == std::string::npos) part = number(part);
+  }
+  return join(parts, ".");
+}
+
+}  // namespace
+
+Strings header_values(const std::string& text, std::string_view name) {
+  Strings values;
+  for (const std::string& line : header_lines(text).first) {
+    if (is_header(line, name)) values.push_back(trim(line.substr(name.size() + 1)));
+  }
+  return values;
+}
+
+std::string with_header(const std::string& text, std::string_view name, const Strings& values) {
+  std::string added;
+  for (const std::string& value : values) added += fmt::format("{}: {}\n", name, value);
+  const auto [lines, body] = header_lines(text);
+  std::string result;
+  for (const std::string& line : lines) {
+    result += is_header(line, name) ? std::exchange(added, {}) : line;
+    if (!result.empty() && !result.ends_with('\n')) result += '\n';
+  }
+  return result + added + text.substr(body);
+}
+
+std::vector<RecordRow> parse_record(const std::string& text) {
+  std::vector<RecordRow> rows;
+  Strings fields(1);
+  bool quoted = false;
+  for (std::size_t i = 0; i <= text.size(); ++i) {
+    const char c = i < text.size() ? text[i] : '\n';
+    if (c == '"' && quoted && text[i + 1] == '"') {
+      fields.back() += text[++i];
+    } else if (c == '"' && (quoted || fields.back().empty())) {
+      quoted = !quoted;
+    } else if (!quoted && c == ',') {
+      fields.emplace_back();
+    } else if (!quoted && (c == '\n' || c == '\r')) {
+      fields.resize(3);
+      if (!fields[0].empty()) rows.push_back({fields[0], fields[1], fields[2]});
+      fields = Strings(1);
+    } else {
+      fields.back() += c;
+    }
+  }
+  return rows;
+}
+
+std::string format_record(const std::vector<RecordRow>& rows) {
+  std::string text;
+  for (const RecordRow& row : rows) {
+    const bool plain = row.path.find_first_of(",\"\r\n") == std::string::npos;
+    text += plain ? row.path : fmt::format("\"{}\"", replace_all(row.path, "\"", "\"\""));
+    text += fmt::format(",{},{}\n", row.hash, row.size);
+  }
+  return text;
+}
+
+std::string record_hash(const std::string& hex) {
+  std::vector<unsigned char> bytes;
+  for (std::size_t i = 0; i < hex.size(); i += 2) {
+    bytes.push_back(static_cast<unsigned char>(std::stoi(hex.substr(i, 2), nullptr, 16)));
+  }
+  std::vector<unsigned char> encoded(bytes.size() * 2);
+  const int length = EVP_EncodeBlock(encoded.data(), bytes.data(), static_cast<int>(bytes.size()));
+  const std::string text(encoded.begin(), encoded.begin() + length);
+  return "sha256=" + replace_all(replace_all(replace_all(text, "+", "-"), "/", "_"), "=", "");
+}
+
+std::string find_dist_info(const std::vector<ZipEntry>& entries) {
+  std::set<std::string> folders;
+  for (const ZipEntry& entry : entries) {
+    std::string top = entry.name.substr(0, entry.name.find('/'));
+    if (top.ends_with(".dist-info")) folders.insert(std::move(top));
+  }
+  if (folders.size() == 1) return *folders.begin();
+  throw Error(fmt::format("it has {} .dist-info folders, not one", folders.size()));
+}
+
+std::string normal_project(std::string_view name) { return join(tokens(lower(name), "-_."), "_"); }
+
+std::string normal_version(std::string_view version) {
+  static const std::regex grammar(
+      R"(v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d*))?)"
+      R"((?:-(\d+)|[-_.]?(post|rev|r)[-_.]?(\d*))?(?:[-_.]?(dev)[-_.]?(\d*))?)"
+      R"((?:\+([a-z0-9]+(?:[-_.][a-z0-9]+)*))?)");
+  const std::string text = lower(trim(version));
+  std::smatch found;
+  if (text.size() > 200 || !std::regex_match(text, found, grammar)) return {};
+  std::string normal = number(found[1]) == "0" ? "" : number(found[1]) + '!';
+  normal += numbers(found[2]);
+  if (const std::string stage = found[3]; !stage.empty()) {
+    normal += (stage[0] == 'a' || stage[0] == 'b' ? stage.substr(0, 1) : "rc") + number(found[4]);
+  }
+  if (found[5].matched || found[6].matched)
+    normal += ".post" + number(found[5].str() + found[7].str());
+  if (found[8].matched) normal += ".dev" + number(found[9]);
+  if (found[10].matched) normal += '+' + numbers(found[10]);
+  return normal;
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "base/files.hpp"
+#include "wheel/name.hpp"
+
+namespace wheelgrid {
+
+/// `version` with its public part or its local label replaced, where those are not empty.
+/// Throws Error unless the result is a version.
+std::string stamped_version(const std::string& version, const std::string& replacement,
+                            const std::string& local);
+
+/// Writes `wheel` to `destination` as the wheel `name`: the dist-info and data folders, METADATA,
+/// WHEEL and RECORD all change together. Other entries are copied without being recompressed, and
+/// equal inputs give equal bytes.
+void stamp_wheel(const fs::path& wheel, const WheelName& name, const fs::path& destination);
+
+}  // namespace wheelgrid

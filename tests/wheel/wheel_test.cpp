@@ -1,0 +1,55 @@
+
+#include <gtest/gtest.h>
+
+#include "wheel/metadata.hpp"
+#include "wheel/name.hpp"
+#include "wheel/stamp.hpp"
+
+namespace wheelgrid {
+namespace {
+
+WheelName tagged(const std::string& tags) {
+  return parse_wheel_name("a-1-" + tags + ".whl").value();
+}
+
+TEST(WheelNameTest, ABuildTagStartsWithADigit) {
+  EXPECT_EQ(tagged("2b-py3-none-any").build, "2b");
+  EXPECT_FALSE(parse_wheel_name("a-b-1-py3-none-any-x.whl"));
+  EXPECT_FALSE(parse_wheel_name("a-1-b-py3-none-any.whl"));
+}
+
+TEST(MetadataTest, VersionsComeOutInNormalForm) {
+  EXPECT_EQ(normal_version("v01.2-RC.1-post2_DEV+Cu-012_6"), "1.2rc1.post2.dev0+cu.12.6");
+  EXPECT_EQ(normal_version("1!1.0-3"), "1!1.0.post3");
+  EXPECT_EQ(normal_version("1.0+"), "");
+}
+
+TEST(StampTest, ReplacesOnlyThePartsOfAVersionThatAreGiven) {
+  EXPECT_EQ(stamped_version("1.0+git.dev1", "", ""), "1.0+git.dev1");
+  EXPECT_EQ(stamped_version("1.0+git", "", "cu126"), "1.0+cu126");
+  EXPECT_EQ(stamped_version("1.0.dev0", "1.0.dev0.dev20261225", ""), "1.0.dev20261225");
+}
+
+TEST(MetadataTest, RecordKeepsOddPaths) {
+  const std::string text = "\"a,\"\"b\"\"\",sha256=x,1\nRECORD,,\n";
+  EXPECT_EQ(parse_record(text).at(0).path, "a,\"b\"");
+  EXPECT_EQ(format_record(parse_record(replace_all(text, "\n", "\r\n"))), text);
+}
+
+TEST(MetadataTest, OnlyHeadersChangeAndNotTheBody) {
+  EXPECT_EQ(with_header("A: 1\nversion: 1\nB: 2\n\nVersion: 1\n", "Version", {"2"}),
+            "A: 1\nVersion: 2\nB: 2\n\nVersion: 1\n");
+}
+
+TEST(WheelNameTest, KnowsWhereAWheelInstalls) {
+  EXPECT_TRUE(tagged("py2.py3-none-any").installs_on(PythonVersion{12}));
+  EXPECT_TRUE(tagged("cp39-abi3-any").installs_on(PythonVersion{12}));
+  EXPECT_FALSE(tagged("cp313-abi3-any").installs_on(PythonVersion{12}));
+  EXPECT_FALSE(tagged("cp313-cp313-any").installs_on(PythonVersion{13, true}));
+  EXPECT_TRUE(tagged("py3-none-manylinux_2_28_aarch64").installs_on(Arch::aarch64));
+  EXPECT_FALSE(tagged("py3-none-linux_x86_64").installs_on(Arch::aarch64));
+  EXPECT_FALSE(tagged("py3-none-macosx_11_0_x86_64").installs_on(Arch::x86_64));
+}
+
+}  // namespace
+}  // namespace wheelgrid
