@@ -48,7 +48,7 @@ void check_axis_name(const Value& entry, const Strings& axes, Problems& problems
 }
 
 AxisValue read_axis_value(const std::string& axis, const Value& value) {
-  AxisValue result{axis, as_text(value)};
+  AxisValue result{.axis = axis, .text = as_text(value), .where = value.where};
   if (has_template(value)) {
     throw error_at(value.where, "an axis value cannot hold a template",
                    "put the template in [vars], and use it as ${{ vars.NAME }}");

@@ -50,9 +50,24 @@ SettingsTarget CellBuilder::build(Problems& problems) {
   }
   Recipe& recipe = cell.build.recipe;
   if (recipe.gpu_archs.empty()) recipe.gpu_archs = default_gpu_archs(recipe.target.accel);
+  if (!cell.channel.empty()) add_release_defaults(cell);
   append(context_.secrets, recipe.secrets);
   append(context_.secrets, cell.test.recipe.secrets);
   return out;
+}
+
+void CellBuilder::add_release_defaults(Cell& cell) const {
+  const std::string tag = cell.build.recipe.target.accel.tag();
+  Finishing& finishing = cell.finishing;
+  if (cell.index.empty()) cell.index = cell.channel + '/' + tag;
+  if (finishing.version.empty() && cell.channel == "nightly") {
+    finishing.version = "${{ project.version }}.dev" + replace_all(context_.request.date, "-", "");
+  }
+  // Here "" does not bring the default back: it is the only way to ask for no local version.
+  if (!values_.contains({&setting_named("release.local"), ""}) && cell.build.needs.empty()) {
+    finishing.local = tag;
+    finishing.local_is_default = true;
+  }
 }
 
 SourceLocation CellBuilder::where(const std::string& setting,

@@ -6,6 +6,7 @@
 
 #include "matrix/cell_builder.hpp"
 #include "matrix/document.hpp"
+#include "matrix/feasibility.hpp"
 #include "matrix/section.hpp"
 #include "matrix/values.hpp"
 
@@ -53,6 +54,7 @@ class CellMaker {
     check_name(cell, builder.where("cell.name", section.where));
     connect(cell.build, axes, builder.where("build.needs", section.where));
     connect(cell.test, axes, builder.where("test.needs", section.where));
+    feasibility_.check(cell, builder, matrix_.part_cells);
     return std::move(cell);
   }
 
@@ -123,6 +125,7 @@ class CellMaker {
   const Outline& outline_;
   TemplateContext& context_;
   Problems& problems_;
+  Feasibility feasibility_{outline_.toolkits, problems_};
   Matrix matrix_;
   std::map<std::pair<std::string, std::string>, std::string> names_;
   std::map<std::pair<std::string, std::string>, std::size_t> part_cells_;
@@ -166,7 +169,7 @@ void warn_of_idle_rules(const Section& section, std::set<std::string>& idle_tabl
       if (assignment.setting->in_effect || assignment.value->is_blank()) continue;
       const std::string& name = assignment.setting->name;
       const std::string table = split(name, '.')[0];
-      const std::string subject = table == "build" || table == "run" ? name : '[' + table + ']';
+      const std::string subject = table == "test" ? "[test]" : name;
       if (!idle_tables.insert(subject).second) continue;
       problems.warn(assignment.value->key_where,
                     subject + " is checked, but this version of wheelgrid does not act on it", {});

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <regex>
+
 #include "matrix/template.hpp"
 #include "matrix/values.hpp"
 
@@ -128,14 +130,46 @@ void add_checked_settings(std::vector<Setting>& all) {
       all.push_back({.name = name, .store = [=](Out, In v) { check(v); }, .in_effect = false});
     }
   };
-  add({"build.repair", "build.tag", "test.gpu", "audit.manylinux", "release.version",
-       "release.local", "release.index", "run.group"},
-      [](In v) { as_text(v); });
-  add({"audit.require-symbols", "audit.external", "audit.skip"}, [](In v) { as_texts(v); });
-  add({"release.publish", "release.pypi", "run.fail-fast"}, [](In v) { as_bool(v); });
+  add({"run.group"}, [](In v) { as_text(v); });
+  add({"release.pypi", "run.fail-fast"}, [](In v) { as_bool(v); });
   add({"test.gpu-count", "release.keep", "run.retries"}, [](In v) { as_count(v, 0); });
   add({"run.queue-timeout", "run.retention"}, [](In v) { as_duration(v); });
-  add({"audit.max-size"}, [](In v) { as_size(v); });
+}
+
+/// Text that must fit `pattern`, apart from the templates that wait for the wheel's version.
+std::string as_shaped(In value, const char* pattern, const char* hint) {
+  const std::string& text = as_text(value);
+  if (has_template(value) || (text.size() < 200 && std::regex_match(text, std::regex(pattern))))
+    return text;
+  throw error_at(value.where, fmt::format("{} cannot be \"{}\"", value.key, text), hint);
+}
+
+void add_finishing_settings(std::vector<Setting>& all) {
+  using F = Finishing&;
+  const auto add = [&](const char* name, void (*store)(F, In)) {
+    all.push_back({name, [=](Out out, In v) { store(out.cell.finishing, v); }});
+  };
+  add("audit.manylinux", [](F f, In v) {
+    const auto policy = parse_manylinux(lower(trim(as_text(v))));
+    if (!policy)
+      throw error_at(v.where, "this is no manylinux policy", R"(write "2_28", or "auto")");
+    f.audit.manylinux = *policy;
+  });
+  add("audit.max-size", [](F f, In v) { f.audit.max_size = as_size(v); });
+  add("audit.require-symbols", [](F f, In v) { f.audit.require_symbols = as_texts(v); });
+  add("audit.external", [](F f, In v) { f.audit.external = as_texts(v); });
+  add("audit.skip", [](F f, In v) {
+    for (In item : as_list(v)) f.audit.skip.push_back(as_choice(item, audit_checks()));
+  });
+  add("build.repair", [](F f, In v) { f.repair = v.text == "true" ? "" : as_script(v); });
+  add("build.tag", [](F f, In v) {
+    f.tag = as_shaped(v, R"([\w.]+-[\w.]+)", R"(write Python and ABI, as in "py3-none")");
+  });
+  add("release.version",
+      [](F f, In v) { f.version = as_shaped(v, R"(v?\d[\w.!+-]*)", R"(write it as in "1.2.0")"); });
+  add("release.local", [](F f, In v) {
+    f.local = as_shaped(v, R"(\w+([.-]\w+)*)", R"(use letters, digits and dots, as in "cu126")");
+  });
 }
 
 std::vector<Setting> make_settings() {
@@ -149,12 +183,16 @@ std::vector<Setting> make_settings() {
       {"cell.optional", [](Out o, In v) { o.cell.optional = as_bool(v); }},
       {"release.channel",
        [](Out o, In v) { o.cell.channel = as_choice(v, {"nightly", "test", "release"}); }},
+      {"release.index", [](Out o, In v) { o.cell.index = as_inner_path(v); }},
+      {"release.publish", [](Out o, In v) { o.cell.publish = as_bool(v); }},
+      {"test.gpu", [](Out o, In v) { o.cell.test_gpu = as_text(v); }},
       {"run.refresh", [](Out o, In v) { o.run.refresh = as_bool(v); }},
       {"run.memory", [](Out o, In v) { o.run.memory = as_size(v); }},
   };
   add_build_settings(all);
   add_step_settings(all, "build", &Cell::build);
   add_step_settings(all, "test", &Cell::test);
+  add_finishing_settings(all);
   add_checked_settings(all);
   return all;
 }

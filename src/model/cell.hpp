@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
+#include "model/finishing.hpp"
 #include "model/recipe.hpp"
 
 namespace wheelgrid {
@@ -18,6 +20,7 @@ struct AxisValue {
   std::string text;
   Type type = Type::string;
   bool written = true;  // False for the default of an axis that only other cells state.
+  SourceLocation where;
 };
 using Axes = std::vector<AxisValue>;
 
@@ -43,7 +46,12 @@ struct Cell {
   std::optional<bool> git;   // Absent: as the project needs.
   StepSettings build;
   StepSettings test;
+  std::string test_gpu;
+  Finishing finishing;
+
   std::string channel;
+  std::string index;
+  bool publish = true;
 };
 
 }  // namespace wheelgrid

@@ -70,4 +70,14 @@ Variables gpu_variables(const Accel& accel, const Strings& gpu_archs) {
   return variables;
 }
 
+Strings code_targets(const Strings& gpu_archs) {
+  Strings targets;
+  for (const std::string& arch : gpu_archs) {
+    const auto cuda = parse_cuda_target(arch);
+    targets.push_back(cuda ? fmt::format("sm_{}{}", cuda->capability, cuda->suffix) : arch);
+    if (cuda && cuda->ptx) targets.push_back("compute" + targets.back().substr(2));
+  }
+  return targets;
+}
+
 }  // namespace wheelgrid

@@ -25,6 +25,9 @@ std::optional<CudaTarget> parse_cuda_target(std::string_view text);
 /// The canonical spelling of a `gpu-archs` entry; empty if the toolkit of `accel` has no such form.
 std::optional<std::string> canonical_gpu_arch(const Accel& accel, std::string_view text);
 
+/// The code that canonical `gpu_archs` ask for: 9.0+PTX gives sm_90 and compute_90.
+Strings code_targets(const Strings& gpu_archs);
+
 /// The toolkit and canonical `gpu_archs` as each build system wants to be told them.
 Variables gpu_variables(const Accel& accel, const Strings& gpu_archs);
 

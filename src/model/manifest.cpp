@@ -34,6 +34,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CondaPackage, name, version, url, sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CondaLock, arch, packages)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageLock, id, digest)
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AuditSettings, manylinux, max_size, require_symbols, external,
+                                   skip)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finishing, audit, repair, tag, version, local, local_is_default)
+
 void to_json(json& out, const Target& target) {
   out = {{"os", target.os},
          {"arch", target.arch},
@@ -78,6 +82,10 @@ void to_json(json& out, const Manifest& manifest) {
          {"inputs", manifest.inputs}};
   if (manifest.step == Step::finish) {
     out["target"] = manifest.recipe.target;
+    out["gpu_archs"] = manifest.recipe.gpu_archs;
+    out["finishing"] = manifest.finishing;
+    out["from_parts"] = manifest.from_parts;
+    out["build"] = manifest.build;
     return;
   }
   out["recipe"] = manifest.recipe;
@@ -96,6 +104,10 @@ void from_json(const json& in, Manifest& manifest) {
   if (text_of(in.at("step")) == name(Step::finish)) {
     manifest.step = Step::finish;
     in.at("target").get_to(manifest.recipe.target);
+    in.at("gpu_archs").get_to(manifest.recipe.gpu_archs);
+    in.at("finishing").get_to(manifest.finishing);
+    in.at("from_parts").get_to(manifest.from_parts);
+    in.at("build").get_to(manifest.build);
     return;
   }
   in.at("recipe").get_to(manifest.recipe);
@@ -119,6 +131,7 @@ std::string dump(const json& value) {
 }  // namespace
 
 std::string serialize(const Recipe& recipe) { return dump(recipe); }
+std::string serialize(const Finishing& finishing) { return dump(finishing); }
 std::string serialize(const Manifest& manifest) { return dump(manifest); }
 std::string serialize(const CondaLock& lock) { return dump(lock); }
 std::string serialize(const ImageLock& lock) { return dump(lock); }

@@ -21,6 +21,11 @@ struct StoredFile {
   std::uint64_t size = 0;
 };
 
+/// Outputs that one step leaves for the next, or for the record. They are never artifacts.
+inline bool is_internal(const std::string& name) { return name.starts_with(".wheelgrid/"); }
+constexpr const char* torch_record = ".wheelgrid/torch";
+constexpr const char* audit_record = ".wheelgrid/audit.json";
+
 struct CondaPackage {
   std::string name;
   std::string version;
@@ -52,7 +57,7 @@ struct EnvironmentLock {
   Root root = Root::bare;
   Arch machine = Arch::x86_64;  // Of the root's own programs.
   std::optional<ImageLock> image;
-  std::map<std::string, CondaLock> layers;  // By role: base, python, compiler, sdk.
+  std::map<std::string, CondaLock> layers;  // By role: base, python, compiler, sdk, repair.
   std::string system_tools;  // What the host's own tools say of themselves, where they are used.
 };
 
@@ -67,10 +72,16 @@ struct Manifest {
   std::string requirements;
   Strings backend_requirements;               // What the backend asked for, once known.
   std::map<std::string, std::string> inputs;  // Digests, by the name that the job sees.
+
+  // The finish step has these, `inputs`, and the target and GPU list of `recipe`.
+  Finishing finishing;
+  bool from_parts = false;
+  std::string build;  // The key of the build, whose environment a repair uses.
 };
 
 // Canonical JSON: equal values give equal bytes.
 std::string serialize(const Recipe& recipe);
+std::string serialize(const Finishing& finishing);
 std::string serialize(const Manifest& manifest);
 std::string serialize(const CondaLock& lock);
 std::string serialize(const ImageLock& lock);

@@ -39,7 +39,8 @@ class Planner {
   Plan plan() {
     for (const Cell& cell : matrix_.cells) {
       const std::size_t build = add_build(cell);
-      plan_.cells.push_back({cell.name, cell.axes, cell.artifact, cell.optional, build});
+      plan_.cells.push_back(
+          {cell.name, cell.axes, cell.artifact, cell.optional, build, cell.finishing});
     }
     return std::move(plan_);
   }

@@ -32,6 +32,7 @@ struct PlannedCell {
   std::string artifact;
   bool optional = false;
   std::size_t build;
+  Finishing finishing;
 };
 
 struct Plan {

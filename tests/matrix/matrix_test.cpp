@@ -148,11 +148,38 @@ TEST_F(MatrixTest, RefusesWhatCannotBeMeant) {
       {"build.requires = ['--index-url=x']", "is not a name"},
       {"matrix.accel = 'rocm6.1'\nbuild.gpu-archs = '8.0'", "not a rocm target"},
       {"matrix.accel = 'cu126'\nbuild.command = 'x ${{ gpu-archs }}'", "join"},
+      {"matrix = { accel = 'cu118', compiler = 'gcc-12' }", "it takes gcc 6 to 11"},
+      {"matrix.accel = 'cu126'\nbuild.gpu-archs = '12.0'",
+       "2:19: error: cu126 cannot compile for 12.0 (sm_120)"},
+      {"matrix = { accel = 'rocm6.1', arch = 'arm' }", "ROCm does not exist for aarch64"},
+      {"matrix.accel = 'cu126'\nbuild.gpu-archs = '8.0+PTX'\ntest.gpu = 'T4'", "add \"7.5\""},
+      {"build.needs = 'a'\ntest.gpu = 'MI300X'\npart.a.matrix.n = 1\npart.a.build.accel = 'cu126'",
+       "add \"gfx942\""},
+      {"matrix.compiler = ['gcc', 'clang']\nrelease.channel = 'test'",
+       "gcc and clang would publish"},
+      {"audit.skip = 'gpu'", "write one of"},
+      {"release.local = 'a b'", "local cannot be"},
       {"build.needs = 'lib'", "there is no part"},
       {"build.needs = 'a'\npart.a.build.needs = 'a'", "needs itself"},
       {"matrix.n = 1\nbuild.needs = 'a'\npart.a.matrix.n = 2", "no cell of part"},
   };
   for (const auto& [text, expected] : cases) EXPECT_THAT(errors(text), HasSubstr(expected)) << text;
+}
+
+TEST_F(MatrixTest, AllowsWhatTheTablesOrTheMatrixAllow) {
+  for (const char* text :
+       {"matrix = { accel = 'cu118', compiler = 'gcc-12' }\ntoolkit.cu118.max-gcc = 12",
+        "matrix.accel = 'cu126'\nbuild.gpu-archs = '8.0'\ntest.gpu = 'A10'", "test.gpu = 'T4'",
+        "matrix.gpu = ['T4', 'A10']\nrelease.channel = 'test'",
+        "matrix.compiler = ['gcc', 'clang']\nrelease = { channel = 'test', index = '${{ compiler "
+        "}}' }"}) {
+    EXPECT_EQ(errors(text), "") << text;
+  }
+  EXPECT_THAT(load("matrix.accel = 'cu149'").warnings.at(0).message, HasSubstr("not known"));
+  EXPECT_THAT(load("matrix.accel = ['cpu', 'cu126']\nrelease = { channel = 'test', index = 'all' }")
+                  .warnings.at(0)
+                  .message,
+              HasSubstr("pip picks by text order"));
 }
 
 TEST_F(MatrixTest, WarnsOfWhatHasNoEffect) {

@@ -1,3 +1,4 @@
+#include "model/gpu_card.hpp"
 #include "model/gpu_target.hpp"
 #include "model/manifest.hpp"
 #include "model/toolkit.hpp"
@@ -27,6 +28,22 @@ TEST(GpuTargetTest, OneListGivesEachBuildSystemItsSpelling) {
             "gfx90a;gfx942");
   EXPECT_FALSE(gpu_variables(accel("cpu"), {}).contains("FORCE_CUDA"));
   EXPECT_EQ(canonical_gpu_arch(accel("cu126"), "sm_90a"), "9.0a");
+}
+
+TEST(GpuCardTest, KnowsWhatRunsWhere) {
+  const auto support = [](const char* card, const char* target) {
+    return name(support_for(parse_gpu_card(card).value(), {target}));
+  };
+  EXPECT_EQ(support("A10", "sm_80"), "native");
+  EXPECT_EQ(support("8.0", "sm_86"), "no");
+  EXPECT_EQ(support("H100", "sm_80"), "no");
+  EXPECT_EQ(support("H100", "compute_80"), "jit");
+  EXPECT_EQ(support("B200", "compute_90a"), "no");
+  EXPECT_EQ(support("10.3", "sm_100a"), "no");
+  EXPECT_EQ(support("10.3", "sm_100f"), "native");
+  EXPECT_EQ(support("MI300X", "gfx942:xnack-"), "native");
+  EXPECT_EQ(support("gfx1101", "gfx11-generic"), "native");
+  EXPECT_EQ(support("gfx942", "gfx90a"), "no");
 }
 
 TEST(ToolkitTest, AnUnlistedCudaTakesTheLimitsOfTheOneBefore) {

@@ -1,0 +1,125 @@
+#include "matrix/feasibility.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "matrix/pattern.hpp"
+#include "model/gpu_card.hpp"
+#include "model/gpu_target.hpp"
+#include "model/manifest.hpp"
+
+namespace wheelgrid {
+namespace {
+
+/// Where a built-in axis got its value: in `build`, or else in the matrix.
+SourceLocation origin(const Cell& cell, const CellBuilder& builder, const std::string& axis) {
+  const AxisValue* value = find_axis(cell.axes, axis);
+  return builder.where("build." + axis, value != nullptr ? value->where : SourceLocation());
+}
+
+void add_gpu_archs(const Cell& cell, const std::vector<Cell>& part_cells, Strings& archs) {
+  append(archs, cell.build.recipe.gpu_archs);
+  for (const auto* inputs : {&cell.build.inputs, &cell.test.inputs}) {
+    for (const std::size_t part : *inputs) add_gpu_archs(part_cells[part], part_cells, archs);
+  }
+}
+
+}  // namespace
+
+void Feasibility::check(const Cell& cell, const CellBuilder& builder,
+                        const std::vector<Cell>& part_cells) {
+  check_toolkit(cell, builder);
+  check_test_gpu(cell, builder, part_cells);
+  if (cell.part.empty() && !cell.channel.empty() && cell.publish)
+    check_published_name(cell, builder);
+}
+
+void Feasibility::check_toolkit(const Cell& cell, const CellBuilder& builder) {
+  const Target& target = cell.build.recipe.target;
+  const std::string tag = target.accel.tag();
+  if (target.accel.kind == Accel::Kind::rocm && target.arch == Arch::aarch64) {
+    problems_.error(
+        origin(cell, builder, "accel"), "ROCm does not exist for aarch64",
+        R"(it runs on x86_64 alone; add exclude = [{ arch = "aarch64", accel = "rocm*" }])");
+  }
+  if (target.accel.kind != Accel::Kind::cuda) return;
+  const ToolkitLimits limits =
+      toolkits_.contains(tag) ? toolkits_.at(tag) : toolkit_limits(target.accel);
+  if (limits.gpu_archs.empty() && !toolkits_.contains(tag)) {
+    problems_.warn(origin(cell, builder, "accel"),
+                   fmt::format("the limits of {} are not known, and not checked", tag),
+                   fmt::format("state max-gcc, max-clang and gpu-archs under [toolkit.{}]", tag));
+    return;
+  }
+
+  const Compiler& compiler = target.compiler;
+  const bool is_gcc = compiler.family == Compiler::Family::gcc;
+  const int oldest = is_gcc ? 6 : 7;
+  const int newest = is_gcc ? limits.max_gcc : limits.max_clang;
+  if (compiler.major != 0 && (compiler.major < oldest || compiler.major > newest)) {
+    problems_.error(
+        origin(cell, builder, "compiler"), fmt::format("{} rejects {}", tag, compiler.name()),
+        fmt::format("it takes {0} {1} to {2}; write \"{0}\" for the newest of those, or "
+                    "exclude these cells",
+                    compiler.family_name(), oldest, newest));
+  }
+  for (const std::string& arch : cell.build.recipe.gpu_archs) {
+    if (limits.gpu_archs.empty() || contains(limits.gpu_archs, replace_all(arch, "+PTX", "")))
+      continue;
+    problems_.error(
+        builder.where("build.gpu-archs", origin(cell, builder, "accel")),
+        fmt::format("{} cannot compile for {} ({})", tag, arch, code_targets({arch})[0]),
+        "it has " + join(limits.gpu_archs, " "));
+  }
+}
+
+void Feasibility::check_test_gpu(const Cell& cell, const CellBuilder& builder,
+                                 const std::vector<Cell>& part_cells) {
+  Strings archs;
+  if (!cell.test_gpu.empty()) add_gpu_archs(cell, part_cells, archs);
+  // A wheel with no GPU code of its own, such as one that compiles at run time, suits any card.
+  if (archs.empty()) return;
+  const SourceLocation where = builder.where("test.gpu", {});
+  const auto card = parse_gpu_card(cell.test_gpu);
+  if (!card) {
+    problems_.warn(where,
+                   fmt::format("the GPU \"{}\" is not known, and not checked", cell.test_gpu),
+                   R"(write its target, such as "8.6" or "gfx942")");
+  } else if (support_for(*card, code_targets(archs)) == GpuSupport::none) {
+    const int number = card->capability;
+    problems_.error(
+        where, fmt::format("gpu-archs {} do not cover the test's {}", join(archs, " "), card->name),
+        fmt::format("add \"{}\" to build.gpu-archs, or test on another GPU",
+                    number == 0 ? card->processor : CudaTarget{number}.name()));
+  }
+}
+
+void Feasibility::check_published_name(const Cell& cell, const CellBuilder& builder) {
+  const Recipe& recipe = cell.build.recipe;
+  const Finishing& finishing = cell.finishing;
+  auto& claims =
+      published_[join({cell.index, cell.source, recipe.package, finishing.version,
+                       finishing.tag.empty() ? recipe.target.python.name() : finishing.tag,
+                       recipe.target.os, name(recipe.target.arch)},
+                      "\n")];
+  Claim claim{cell.name, serialize(recipe) + serialize(finishing)};
+  for (const std::size_t input : cell.build.inputs) claim.making += fmt::format(" {}", input);
+  const auto [first, is_new] = claims.try_emplace(finishing.local, claim);
+  const SourceLocation where = builder.where("release.channel", {});
+  if (!is_new && first->second.making != claim.making) {
+    problems_.error(where,
+                    fmt::format("{} and {} would publish different files under one name",
+                                first->second.cell, cell.name),
+                    "give them different release.local or release.index, or set release.publish = "
+                    "false for one");
+  } else if (claims.size() > 1 && !std::exchange(warned_of_locals_, true)) {
+    problems_.warn(
+        builder.where("release.index", builder.where("release.local", where)),
+        fmt::format("the index {} would hold +{} and +{} for one tag, and pip picks by text order",
+                    cell.index, claims.begin()->first, claims.rbegin()->first),
+        "give each its own release.index, or have users pin the local version");
+  }
+}
+
+}  // namespace wheelgrid
