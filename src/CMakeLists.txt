@@ -5,7 +5,7 @@ wheelgrid_library(model USES base LINKS nlohmann_json::nlohmann_json)
 wheelgrid_library(matrix USES model)
 wheelgrid_library(source USES base LINKS LibArchive::LibArchive)
 wheelgrid_library(engine USES model)
-wheelgrid_library(wheel USES model)
+wheelgrid_library(wheel USES model LINKS PkgConfig::zip PkgConfig::isal OpenSSL::Crypto)
 wheelgrid_library(store USES model LINKS SQLite::SQLite3)
 target_compile_definitions(wheelgrid_store PRIVATE WHEELGRID_VERSION="${PROJECT_VERSION}")
 
@@ -16,8 +16,10 @@ target_include_directories(wheelgrid_environment PRIVATE "${CMAKE_CURRENT_BINARY
 
 wheelgrid_library(plan USES matrix)
 wheelgrid_library(resolve USES environment)
+wheelgrid_library(audit USES wheel
+                  LINKS PkgConfig::zstd PkgConfig::lz4 ZLIB::ZLIB nlohmann_json::nlohmann_json)
 
-wheelgrid_library(steps USES environment wheel)
+wheelgrid_library(steps USES audit environment matrix)
 wheelgrid_library(run USES plan resolve steps)
 wheelgrid_library(report USES run LINKS nlohmann_json::nlohmann_json)
 wheelgrid_library(cli USES report)

@@ -117,8 +117,9 @@ int artifacts_show_command(const Arguments& arguments) {
     if (artifact.sha256 != found[0].sha256) throw ambiguous(arguments, found);
   }
   const JobRecord build = build_of(store, found[0]);
-  print(stdout, arguments.json ? artifact_details_json(found, build, store.blobs())
-                               : details_text(found[0], build, store.blobs()));
+  print(stdout, arguments.json
+                    ? artifact_details_json(found, build, store.job(found[0].job), store.blobs())
+                    : details_text(found[0], build, store.blobs()));
   return exit_code::done;
 }
 

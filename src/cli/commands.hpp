@@ -7,6 +7,24 @@
 
 namespace wheelgrid {
 
+struct AuditArguments {
+  std::string accel;
+  std::string gpu_archs;
+  std::string gpu;
+  std::string manylinux;
+  std::string max_size;
+  Strings symbols;
+  Strings external;
+  Strings skip;
+};
+
+struct StampArguments {
+  std::string version;
+  std::string local;
+  std::string build_tag;
+  std::string platform_tag;
+};
+
 /// The command line. Each command reads the fields that it has options for.
 struct Arguments {
   std::string program;  // As the user typed it.
@@ -31,6 +49,8 @@ struct Arguments {
 
   std::string run;
   std::string subject;  // The one cell or artifact that a command is about.
+  AuditArguments audit;
+  StampArguments stamp;
 };
 
 namespace exit_code {
@@ -44,6 +64,8 @@ constexpr int signal_base = 128;
 // Each command prints its result and returns the exit code, or throws Error.
 int plan_command(const Arguments& arguments);
 int build_command(const Arguments& arguments);
+int audit_command(const Arguments& arguments);
+int stamp_command(const Arguments& arguments);
 int runs_command(const Arguments& arguments);
 int logs_command(const Arguments& arguments);
 int artifacts_list_command(const Arguments& arguments);
@@ -57,6 +79,7 @@ MatrixRequest matrix_request(const Arguments& arguments);
 Matrix load_and_warn(const MatrixRequest& request);
 fs::path store_folder(const Arguments& arguments);
 fs::path cache_folder();
+void require_file(const fs::path& file);
 /// The runs of the matrix file and profile that the arguments name, newest first.
 /// With no -f and no wheelgrid.toml here, those of every matrix file.
 std::vector<RunRecord> runs_of_matrix(Store& store, const Arguments& arguments);

@@ -70,4 +70,9 @@ std::string find_run(Store& store, const Arguments& arguments) {
               "`wheelgrid runs` lists them", Fault::usage);
 }
 
+void require_file(const fs::path& file) {
+  if (fs::is_regular_file(file)) return;
+  throw Error("there is no file " + file.string(), "give the path of a .whl file", Fault::usage);
+}
+
 }  // namespace wheelgrid

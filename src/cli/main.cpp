@@ -35,6 +35,8 @@ class CommandLine {
     logs.add_option("cell", arguments.subject, "The cell's name")->required();
     add_run(logs);
     add_artifacts();
+    add_audit();
+    add_stamp();
   }
 
   /// Null when the command line asked for help or the version, which is printed by then.
@@ -95,6 +97,34 @@ class CommandLine {
         ->check(CLI::Range(1, 4096));
     build.add_option("--memory", arguments_.memory, "Memory over all cells, as in 16GiB");
     add_repeatable(build, "--label", arguments_.labels, "A label of this machine, for runs-on");
+  }
+
+  void add_audit() {
+    auto& audit = command(app_, "audit", "Check any wheel, with no GPU or toolkit", audit_command);
+    AuditArguments& expect = arguments_.audit;
+    audit.add_option("wheels", arguments_.names, "Wheel files")->required();
+    audit.add_option("--accel", expect.accel, "What it must be built for, as in cu126");
+    audit.add_option("--gpu-archs", expect.gpu_archs,
+                     "Targets that it must have, as in 8.0,9.0+PTX");
+    audit.add_option("--gpu", expect.gpu, "A card that it must run on: T4, 8.6, gfx942");
+    audit.add_option("--manylinux", expect.manylinux, "A policy that it must fit, as in 2_28");
+    audit.add_option("--max-size", expect.max_size, "As in 100MB");
+    add_repeatable(audit, "--require-symbol", expect.symbols, "A demangled name or a glob");
+    add_repeatable(audit, "--external", expect.external, "A library that is there at run time");
+    add_repeatable(audit, "--skip", expect.skip, "A check to leave out");
+  }
+
+  void add_stamp() {
+    auto& stamp =
+        command(app_, "stamp", "Copy a wheel under another version or tag", stamp_command);
+    StampArguments& wanted = arguments_.stamp;
+    stamp.add_option("wheel", arguments_.subject, "A wheel file, which stays as it is")->required();
+    stamp.add_option("--set-version", wanted.version, "As in 1.2.0.dev20261225");
+    stamp.add_option("--local", wanted.local, "The local version, as in cu126");
+    stamp.add_option("--build-tag", wanted.build_tag, "As in 2");
+    stamp.add_option("--platform-tag", wanted.platform_tag, "As in manylinux_2_28_x86_64");
+    stamp.add_option("-o,--out", arguments_.out, "The folder to write to (default: the wheel's)");
+    stamp.add_flag("--force", arguments_.force, "Replace a file of the new name");
   }
 
   void add_artifacts() {

@@ -29,7 +29,7 @@ Workspace::Workspace(Site& site, const Recipe& recipe, const EnvironmentLock& en
   describe_cell(recipe);
 
   const Conda conda(site.cache, progress);
-  for (const std::string role : {"base", "python", "compiler", "sdk"}) {
+  for (const std::string role : {"base", "python", "compiler", "sdk", "repair"}) {
     const auto layer = environment.layers.find(role);
     set(role + "_layer", layer == environment.layers.end()
                              ? fs::path()

@@ -103,7 +103,7 @@ std::string artifacts_json(const std::vector<Artifact>& artifacts) {
 }
 
 std::string artifact_details_json(const std::vector<Artifact>& artifacts, const JobRecord& build,
-                                  const Blobs& blobs) {
+                                  const JobRecord& finish, const Blobs& blobs) {
   const std::string text = blobs.read(build.key);
   const auto manifest = deserialize<Manifest>(text);
   Json fields = artifact_fields(artifacts.at(0));
@@ -118,7 +118,22 @@ std::string artifact_details_json(const std::vector<Artifact>& artifacts, const 
                      {"manifest", Json::parse(text)},
                      {"environment", Json::parse(blobs.read(manifest.environment))},
                      {"requirements", blobs.read(manifest.requirements)}};
+  fields["audit"] = nullptr;
+  for (const StoredFile& output : finish.outputs) {
+    if (output.name != audit_record) continue;
+    for (const Json& report : Json::parse(blobs.read(output.sha256))) {
+      if (report.at("sha256") == artifacts[0].sha256) fields["audit"] = report;
+    }
+  }
   return document(fields);
+}
+
+std::string audit_json(const std::vector<AuditReport>& reports) {
+  return document({{"wheels", Json::parse(serialize(reports))}});
+}
+
+std::string stamp_json(const fs::path& wheel) {
+  return document({{"file", wheel.filename().string()}, {"path", fs::absolute(wheel).string()}});
 }
 
 std::string verify_json(std::size_t checked, const std::vector<BadBlob>& bad) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "audit/audit.hpp"
 #include "plan/plan.hpp"
 #include "run/build_run.hpp"
 
@@ -29,7 +30,9 @@ std::string runs_json(const std::vector<RunRecord>& runs);
 std::string artifacts_json(const std::vector<Artifact>& artifacts);
 /// With the job that built the first of them, and that job's inputs in full.
 std::string artifact_details_json(const std::vector<Artifact>& artifacts, const JobRecord& build,
-                                  const Blobs& blobs);
+                                  const JobRecord& finish, const Blobs& blobs);
+std::string audit_json(const std::vector<AuditReport>& reports);
+std::string stamp_json(const fs::path& wheel);
 std::string verify_json(std::size_t checked, const std::vector<BadBlob>& bad);
 std::string logs_json(const std::string& run, const std::string& cell,
                       const std::vector<LogText>& logs);

@@ -139,4 +139,32 @@ std::string artifacts_text(const std::vector<Artifact>& artifacts) {
   return render_table(rows);
 }
 
+std::string audit_text(const AuditReport& report, const std::string& card, bool colour) {
+  const WheelContents& wheel = report.contents;
+  Strings lines = {fmt::format("{}, sha256:{}", format_size(wheel.size), wheel.sha256)};
+  if (!wheel.libraries.empty() && report.policy) {
+    lines.push_back(fmt::format("its symbols fit manylinux_2_{}", *report.policy));
+  }
+  for (const Library& library : wheel.libraries) {
+    Strings targets;
+    for (const auto& [target, bytes] : library.gpu_code) {
+      targets.push_back(fmt::format("{} ({})", target, format_size(bytes)));
+    }
+    if (!targets.empty()) lines.push_back(library.path + ": " + join(targets, ", "));
+  }
+  if (report.card_support > GpuSupport::none) {
+    lines.push_back(fmt::format("runs on {} {}", card,
+                                report.card_support == GpuSupport::jit ? "by JIT" : "natively"));
+  }
+  for (const Finding& f : report.warnings)
+    lines.push_back(fmt::format("warning ({}): {}", f.check, f.message));
+  for (const Finding& f : report.problems)
+    lines.push_back(fmt::format("problem ({}): {}", f.check, f.message));
+  std::string text = fmt::format(
+      "{}: {}\n", printable(wheel.file),
+      report.ok() ? paint("ok", Status::passed, colour) : paint("failed", Status::failed, colour));
+  for (const std::string& line : lines) text += "  " + printable(line) + '\n';
+  return text;
+}
+
 }  // namespace wheelgrid

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "audit/audit.hpp"
 #include "plan/plan.hpp"
 #include "run/build_run.hpp"
 
@@ -21,5 +22,8 @@ std::string run_text(const RunReport& report, const fs::path& out, const Repeate
                      bool colour);
 std::string runs_text(const std::vector<RunRecord>& runs, bool colour);
 std::string artifacts_text(const std::vector<Artifact>& artifacts);
+
+/// `card` is the GPU that the audit was asked about, if any.
+std::string audit_text(const AuditReport& report, const std::string& card, bool colour);
 
 }  // namespace wheelgrid

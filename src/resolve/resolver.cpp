@@ -1,5 +1,6 @@
 #include "resolve/resolver.hpp"
 
+#include "environment/conda.hpp"
 #include "environment/requirements.hpp"
 #include "environment/scripts.hpp"
 #include "resolve/toolchain.hpp"
@@ -37,9 +38,17 @@ Manifest Resolver::add_backend_requirements(const Manifest& manifest, const Lock
 }
 
 std::optional<CondaLock> Resolver::uv_for(const Manifest& manifest, Progress& progress) {
-  const auto environment =
-      deserialize<EnvironmentLock>(site_.store.blobs().read(manifest.environment));
-  return lock_uv(site_, locks_, environment.machine, progress);
+  if (!Conda::is_available()) return std::nullopt;
+  return lock_layer(site_, locks_, {"uv>=0.9"}, environment_of(manifest).machine, progress);
+}
+
+CondaLock Resolver::repair_tools_for(const Manifest& manifest, Progress& progress) {
+  return lock_layer(site_, locks_, {"auditwheel>=6.4", "patchelf"},
+                    environment_of(manifest).machine, progress);
+}
+
+EnvironmentLock Resolver::environment_of(const Manifest& manifest) const {
+  return deserialize<EnvironmentLock>(site_.store.blobs().read(manifest.environment));
 }
 
 Manifest Resolver::with_requirements(Manifest manifest, const LockedSource& source,
@@ -52,7 +61,7 @@ Manifest Resolver::with_requirements(Manifest manifest, const LockedSource& sour
 
   std::string lock;
   if (!wanted.empty()) {
-    const auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
+    const EnvironmentLock environment = environment_of(manifest);
     lock = locks_.get(Requirements::request(recipe, environment, wanted), [&] {
       return Requirements(site_, recipe, environment, uv_for(manifest, progress), progress)
           .lock(wanted);

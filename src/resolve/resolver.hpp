@@ -22,10 +22,15 @@ class Resolver {
   Manifest add_backend_requirements(const Manifest& manifest, const LockedSource& source,
                                     const Strings& more, Progress& progress);
 
-  /// The installer for the requirements of a resolved manifest.
+  /// The installer for the requirements of a resolved manifest; empty without micromamba.
+  /// It only fetches what is locked already, so it is in no key.
   std::optional<CondaLock> uv_for(const Manifest& manifest, Progress& progress);
 
+  /// auditwheel and patchelf, for the same machine.
+  CondaLock repair_tools_for(const Manifest& manifest, Progress& progress);
+
  private:
+  [[nodiscard]] EnvironmentLock environment_of(const Manifest& manifest) const;
   Manifest with_requirements(Manifest manifest, const LockedSource& source, Progress& progress);
 
   Site& site_;

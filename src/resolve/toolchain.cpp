@@ -15,13 +15,6 @@ Error unavailable(std::string message, std::string hint) {
   return Error(std::move(message), std::move(hint), Fault::unavailable);
 }
 
-CondaLock lock_layer(Site& site, LockBook& locks, const Strings& specs, Arch arch,
-                     Progress& progress) {
-  return deserialize<CondaLock>(
-      locks.get(fmt::format("conda\n{}\n{}", name(arch), join(specs, "\n")),
-                [&] { return serialize(Conda(site.cache, progress).solve(specs, arch)); }));
-}
-
 class EnvironmentLocker {
  public:
   EnvironmentLocker(Site& site, LockBook& locks, const Recipe& recipe, Progress& progress)
@@ -158,9 +151,11 @@ EnvironmentLock lock_environment(Site& site, LockBook& locks, const Recipe& reci
   return EnvironmentLocker(site, locks, recipe, progress).lock();
 }
 
-std::optional<CondaLock> lock_uv(Site& site, LockBook& locks, Arch machine, Progress& progress) {
-  if (!Conda::is_available()) return std::nullopt;
-  return lock_layer(site, locks, {"uv>=0.9"}, machine, progress);
+CondaLock lock_layer(Site& site, LockBook& locks, const Strings& specs, Arch arch,
+                     Progress& progress) {
+  return deserialize<CondaLock>(
+      locks.get(fmt::format("conda\n{}\n{}", name(arch), join(specs, "\n")),
+                [&] { return serialize(Conda(site.cache, progress).solve(specs, arch)); }));
 }
 
 }  // namespace wheelgrid

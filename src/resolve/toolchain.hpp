@@ -11,7 +11,7 @@ namespace wheelgrid {
 EnvironmentLock lock_environment(Site& site, LockBook& locks, const Recipe& recipe,
                                  Progress& progress);
 
-/// Empty without micromamba. uv only fetches what is locked already, so it is in no key.
-std::optional<CondaLock> lock_uv(Site& site, LockBook& locks, Arch machine, Progress& progress);
+CondaLock lock_layer(Site& site, LockBook& locks, const Strings& specs, Arch arch,
+                     Progress& progress);
 
 }  // namespace wheelgrid

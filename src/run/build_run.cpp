@@ -33,13 +33,17 @@ class Graph {
  public:
   explicit Graph(const Plan& plan) {
     for (const PlannedBuild& build : plan.builds) {
-      Job& job = jobs.emplace_back(Job{.build = &build});
+      Job& job = jobs.emplace_back(Job{.name = build.name, .build = &build});
       for (const BuildInput& input : build.inputs) job.needs.push_back(input.build);
     }
-    std::map<std::size_t, std::size_t> finish_of;
+    std::map<std::pair<std::size_t, std::string>, std::size_t> finish_of;
     for (const PlannedCell& cell : plan.cells) {
-      const auto [finish, is_new] = finish_of.try_emplace(cell.build, jobs.size());
-      if (is_new) jobs.push_back({Step::finish, &plan.builds[cell.build], {cell.build}});
+      const auto [finish, is_new] =
+          finish_of.try_emplace({cell.build, serialize(cell.finishing)}, jobs.size());
+      if (is_new) {
+        jobs.push_back(
+            {Step::finish, cell.name, &plan.builds[cell.build], &cell.finishing, {cell.build}});
+      }
       cells_of_[finish->second].push_back(cells.size());
       cells.push_back({cell.name, serialize(cell.axes), cell.artifact, cell.optional});
     }
@@ -64,6 +68,7 @@ class Graph {
       conclude_cell(cell, task);
       if (succeeded(outcome.status)) {
         for (const StoredFile& file : jobs[task].attempt.outputs) {
+          if (is_internal(file.name)) continue;
           cell.artifacts.push_back({file.name, file.sha256, file.size,
                                     store.blobs().path(file.sha256), cell.name, run, cell.label,
                                     jobs[task].attempt.id, utc_now()});
@@ -118,10 +123,10 @@ class Graph {
     const Status status = cause.outcome.status;
     if (!cell.optional || status == Status::cancelled) worst_ = std::max(worst_, status);
     if (cell.outcome.status == Status::skipped) {
-      cell.outcome.message = fmt::format("needs {}: {}", cause.build->name, name(status));
+      cell.outcome.message = fmt::format("needs {}: {}", cause.name, name(status));
     }
     if (status == Status::failed || status == Status::no_runner) {
-      setbacks.try_emplace(blamed, Setback{cause.build->name, cause.outcome, cause.log_tail})
+      setbacks.try_emplace(blamed, Setback{cause.name, cause.outcome, cause.log_tail})
           .first->second.cells.push_back(cell.name);
     }
   }

@@ -4,7 +4,6 @@
 
 #include "base/sha256.hpp"
 #include "base/units.hpp"
-#include "steps/step.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -54,7 +53,7 @@ void LocalExecutor::begin(std::size_t task, const std::stop_token& stop) {
   job.attempt = {.id = random_hex(24),
                  .run = site_.run,
                  .step = job.step,
-                 .name = job.build->name,
+                 .name = job.name,
                  .source_blob = job.source.archive,
                  .source_commit = job.source.commit,
                  .started = utc_now()};
@@ -62,8 +61,8 @@ void LocalExecutor::begin(std::size_t task, const std::stop_token& stop) {
   for (const std::string& name : job.build->recipe.secrets) {
     secrets.push_back(host_variable(name.c_str()));
   }
-  const fs::path file = site_.store.live_log(site_.run, job.build->name);
-  attempts_[task].log = std::make_unique<JobLog>(job.build->name, file, secrets, observer_, stop);
+  const fs::path file = site_.store.live_log(site_.run, job.name);
+  attempts_[task].log = std::make_unique<JobLog>(job.name, file, secrets, observer_, stop);
 }
 
 std::optional<Outcome> LocalExecutor::prepare(std::size_t task, const std::stop_token& stop) {
@@ -75,13 +74,12 @@ std::optional<Outcome> LocalExecutor::prepare(std::size_t task, const std::stop_
       resolve_build(job, attempt);
     } else {
       attempt.manifest =
-          finish_manifest(job.build->recipe.target, jobs_[job.needs.at(0)].attempt.outputs);
+          finish_manifest(job.build->recipe, *job.finishing, !job.build->inputs.empty(),
+                          jobs_[job.needs.at(0)].attempt);
     }
     if (look_up(job, attempt.manifest)) return Outcome{Status::cached};
     if (job.step == Step::build) return std::nullopt;
-    StepResult result = run_finish(site_, attempt.manifest, *attempt.log);
-    job.attempt.outputs = std::move(result.outputs);
-    return result.outcome;
+    return finish(job, attempt);
   });
 }
 
@@ -99,7 +97,8 @@ void LocalExecutor::resolve_build(Job& job, Attempt& attempt) {
   std::map<std::string, std::string> inputs;
   for (std::size_t i = 0; i < job.needs.size(); ++i) {
     for (const StoredFile& file : jobs_[job.needs[i]].attempt.outputs) {
-      inputs[job.build->inputs[i].folder + '/' + file.name] = file.sha256;
+      if (!is_internal(file.name))
+        inputs[job.build->inputs[i].folder + '/' + file.name] = file.sha256;
     }
   }
   attempt.manifest = resolver_.resolve(recipe, job.source, inputs, *attempt.log);
@@ -119,6 +118,27 @@ bool LocalExecutor::look_up(Job& job, const Manifest& manifest) {
   return true;
 }
 
+StepRequest LocalExecutor::request_for(const Job& build, const Manifest& manifest, int threads,
+                                       JobLog& log) {
+  return {.manifest = manifest,
+          .source_archive = build.source.archive,
+          .uv = resolver_.uv_for(manifest, log),
+          .timeout = build.build->limits.timeout,
+          .threads = threads};
+}
+
+Outcome LocalExecutor::finish(Job& job, Attempt& attempt) {
+  JobLog& log = *attempt.log;
+  const Repairer repair = [&](const StoredFile& wheel, const std::string& command) {
+    const auto built = deserialize<Manifest>(site_.store.blobs().read(attempt.manifest.build));
+    return run_repair(site_, request_for(jobs_[job.needs.at(0)], built, 1, log),
+                      resolver_.repair_tools_for(built, log), wheel, command, log);
+  };
+  StepResult result = run_finish(site_, attempt.manifest, repair, log);
+  job.attempt.outputs = std::move(result.outputs);
+  return result.outcome;
+}
+
 Outcome LocalExecutor::build(Job& job, Attempt& attempt, int threads) {
   JobLog& log = *attempt.log;
   // A backend may find more to ask for once it has the first things, but not for ever.
@@ -133,13 +153,7 @@ Outcome LocalExecutor::build(Job& job, Attempt& attempt, int threads) {
     if (look_up(job, attempt.manifest)) return {Status::cached};
     log.note(fmt::format("key {}, {}", job.attempt.key,
                          count_of(static_cast<std::size_t>(threads), "thread")));
-    StepResult result = run_build(site_,
-                                  {.manifest = attempt.manifest,
-                                   .source_archive = job.source.archive,
-                                   .uv = resolver_.uv_for(attempt.manifest, log),
-                                   .timeout = job.build->limits.timeout,
-                                   .threads = threads},
-                                  log);
+    StepResult result = run_build(site_, request_for(job, attempt.manifest, threads, log), log);
     if (result.missing_requirements.empty() || round == most_rounds) {
       job.attempt.outputs = std::move(result.outputs);
       return result.outcome;

@@ -8,13 +8,16 @@
 #include "resolve/resolver.hpp"
 #include "run/job_log.hpp"
 #include "run/scheduler.hpp"
+#include "steps/step.hpp"
 
 namespace wheelgrid {
 
 /// A node of the job graph, and what has become of it.
 struct Job {
   Step step = Step::build;
+  std::string name;
   const PlannedBuild* build = nullptr;
+  const Finishing* finishing = nullptr;
   std::vector<std::size_t> needs;
   LockedSource source;
 
@@ -57,6 +60,8 @@ class LocalExecutor : public Executor {
   /// Gives the attempt its key. True if a finished one has the same, which the job then adopts.
   bool look_up(Job& job, const Manifest& manifest);
   Outcome build(Job& job, Attempt& attempt, int threads);
+  Outcome finish(Job& job, Attempt& attempt);
+  StepRequest request_for(const Job& build, const Manifest& manifest, int threads, JobLog& log);
 
   Site& site_;
   std::vector<Job>& jobs_;

@@ -77,7 +77,8 @@ StepResult collect_outputs(const Blobs& blobs, const Recipe& recipe, const fs::p
         return failure(Reason::build, fmt::format("the output {} is not a plain file", name),
                        "copy the file itself into $WHEELGRID_OUT, as `cp -L` does");
       }
-      if (printable(name) != name || contains(name, '\\') || name == "SHA256SUMS") {
+      if (printable(name) != name || contains(name, '\\') || name == "SHA256SUMS" ||
+          is_internal(name)) {
         return failure(Reason::build, fmt::format("an output cannot be named {}", name),
                        "rename it, with no control character or backslash");
       }
@@ -127,7 +128,13 @@ StepResult run_build(Site& site, const StepRequest& request, Progress& progress)
   const ContainerResult result = workspace.run(
       "build.sh", backend_arguments(manifest, workspace.on_host(project / recipe.package)),
       request.timeout);
-  if (result.ok()) return collect_outputs(blobs, recipe, workspace.on_host("out"));
+  if (result.ok()) {
+    StepResult built = collect_outputs(blobs, recipe, workspace.on_host("out"));
+    if (const std::string torch = workspace.read_state("torch"); !torch.empty()) {
+      built.outputs.push_back({torch_record, blobs.put_text(torch), torch.size()});
+    }
+    return built;
+  }
   if (result.timed_out && request.timeout) {
     return failure(
         Reason::timeout,

@@ -1,54 +1,240 @@
 #include <fmt/core.h>
 
-#include <fstream>
-
+#include "audit/audit.hpp"
 #include "base/error.hpp"
+#include "matrix/template.hpp"
 #include "steps/step.hpp"
-#include "wheel/name.hpp"
+#include "wheel/stamp.hpp"
 
 namespace wheelgrid {
 namespace {
 
 /// Raise this whenever the step checks or changes something new.
-constexpr const char* finish_version = "1";
+constexpr const char* finish_version = "2";
 
-bool starts_like_zip(const fs::path& file) {
-  std::string magic(4, '\0');
-  std::ifstream(file, std::ios::binary).read(magic.data(), 4);
-  return magic == "PK\3\4";
+StepResult failure(std::string message, std::string hint) {
+  return {.outcome = {Status::failed, Reason::audit, std::move(message), std::move(hint)}};
 }
 
-std::string fault_of(const std::string& file, const fs::path& bytes, const Target& target) {
-  const auto wheel = parse_wheel_name(fs::path(file).filename());
-  if (!wheel) return "is not named as a wheel must be";
-  if (!starts_like_zip(bytes)) return "is not a ZIP archive";
-  if (!wheel->installs_on(target.python)) return "is not for Python " + target.python.name();
-  if (!wheel->installs_on(target.arch)) return "is not for Linux on " + name(target.arch);
-  return {};
+std::string advice_for(const std::string& check) {
+  static const std::map<std::string, std::string> advice = {
+      {"gpu-code",
+       "check that the build reads the job's GPU variables; for a wheel that is meant "
+       "to have no GPU code, set build.accel = \"cpu\""},
+      {"manylinux",
+       "build on an older glibc, as the conda toolchain does, or raise audit.manylinux"},
+      {"libraries", "let repair bundle it, or name it in audit.external"},
+      {"cell", "build with the job's own `python`"},
+      {"size", "drop a GPU target, or raise audit.max-size"}};
+  return advice.contains(check) ? advice.at(check)
+                                : fmt::format("mend the build, or add \"{}\" to audit.skip", check);
 }
+
+std::string with_project_version(const std::string& text, const std::string& version) {
+  return expand_templates({.text = text},
+                          [&](const TemplateName& name) -> std::optional<Value> {
+                            if (name.name != "project.version") return std::nullopt;
+                            return Value{.text = version.substr(0, version.find('+'))};
+                          })
+      .text;
+}
+
+class Finisher {
+ public:
+  Finisher(Site& site, const Manifest& manifest, const Repairer& repair, Progress& progress)
+      : site_(site),
+        blobs_(site.store.blobs()),
+        manifest_(manifest),
+        settings_(manifest.finishing),
+        repair_(repair),
+        progress_(progress) {}
+
+  StepResult run() {
+    StepResult result{.outcome = {Status::built}};
+    std::vector<AuditReport> reports;
+    for (const auto& [name, digest] : manifest_.inputs) {
+      StoredFile file{name, digest, fs::file_size(blobs_.path(digest))};
+      if (is_internal(name)) continue;
+      if (name.ends_with(".whl")) {
+        WheelContents contents = read(file);
+        if (needs_repair(contents)) {
+          const StepResult repaired = repair_(file, repair_command());
+          if (!succeeded(repaired.outcome.status))
+            return refuse(
+                file,
+                failure(
+                    "repair failed: " + repaired.outcome.message,
+                    "the log names the library; make it available, or name it in audit.external"));
+          file = repaired.outputs.at(0);
+          contents = read(file);
+        }
+        reports.push_back(stamp_and_audit(file, std::move(contents)));
+        if (!reports.back().ok()) return refuse(file, explain(reports.back()));
+      }
+      progress_.note(fmt::format("{} sha256:{}", file.name, file.sha256));
+      result.outputs.push_back(file);
+    }
+    const std::string record = serialize(reports);
+    result.outputs.push_back({audit_record, blobs_.put_text(record), record.size()});
+    return result;
+  }
+
+ private:
+  WheelContents read(const StoredFile& file) {
+    progress_.phase("audit");
+    return read_wheel(blobs_.path(file.sha256), fs::path(file.name).filename(),
+                      settings_.audit.require_symbols, site_.work);
+  }
+
+  [[nodiscard]] bool needs_repair(const WheelContents& contents) const {
+    if (settings_.repair == "false" || !contents.problems.empty()) return false;
+    const Strings external = external_libraries(settings_.audit);
+    return !settings_.repair.empty() ||
+           std::any_of(contents.libraries.begin(), contents.libraries.end(),
+                       [&](const Library& library) {
+                         return !missing_libraries(library, contents, external).empty();
+                       });
+  }
+
+  [[nodiscard]] std::string repair_command() const {
+    if (!settings_.repair.empty()) return settings_.repair;
+    // The tag is ours to give, once the audit has seen the result.
+    std::string command = "auditwheel repair --no-update-tags";
+    for (const std::string& glob : external_libraries(settings_.audit))
+      command += " --exclude " + shell_quote(glob);
+    return command + R"( --wheel-dir "$WHEELGRID_OUT" "$WHEELGRID_WHEEL")";
+  }
+
+  [[nodiscard]] WheelName final_name(WheelName name, const WheelContents& contents) const {
+    const bool pure = contains(name.platforms, "any");
+    name.version = stamped_version(
+        name.version, with_project_version(settings_.version, name.version),
+        pure && settings_.local_is_default ? ""
+                                           : with_project_version(settings_.local, name.version));
+    if (const Strings tag = tokens(settings_.tag, "-"); !tag.empty()) {
+      name.pythons = split(tag.at(0), '.');
+      name.abis = split(tag.at(1), '.');
+    }
+    // Never a tag that is not true, even where the check for it is skipped.
+    const auto fits = oldest_policy(contents);
+    const int policy = settings_.audit.manylinux != 0
+                           ? settings_.audit.manylinux
+                           : std::max(default_manylinux, fits.value_or(0));
+    for (std::string& platform : name.platforms) {
+      if (fits && *fits <= policy && platform.starts_with("linux_")) {
+        platform = fmt::format("manylinux_2_{}{}", policy, platform.substr(5));
+      }
+    }
+    return name;
+  }
+
+  AuditReport stamp_and_audit(StoredFile& file, WheelContents contents) {
+    const bool sound = std::all_of(
+        contents.problems.begin(), contents.problems.end(), [&](const Finding& problem) {
+          return problem.check == "tags" || contains(settings_.audit.skip, problem.check);
+        });
+    if (sound && contents.name) {
+      const WheelName name = final_name(*contents.name, contents);
+      if (name.file() != contents.file) {
+        progress_.phase("stamp");
+        const TemporaryFolder scratch(site_.work);
+        stamp_wheel(blobs_.path(file.sha256), name, scratch.path() / "wheel");
+        const fs::path renamed = fs::path(file.name).replace_filename(name.file());
+        file = blobs_.put_file(scratch.path() / "wheel");
+        file.name = renamed;
+        contents.file = name.file();
+        contents.name = name;
+        contents.sha256 = file.sha256;
+        contents.size = file.size;
+      }
+    }
+    const Recipe& recipe = manifest_.recipe;
+    Expectations expected{.settings = settings_.audit, .target = recipe.target};
+    // A cell's pure wheel beside its GPU wheel, and a wheel packed from parts, promise no toolkit.
+    const auto wheels =
+        std::count_if(manifest_.inputs.begin(), manifest_.inputs.end(),
+                      [](const auto& input) { return input.first.ends_with(".whl"); });
+    const bool companion = wheels > 1 && contents.libraries.empty();
+    if (!companion && (recipe.target.accel.has_toolkit() || !manifest_.from_parts)) {
+      expected.accel = recipe.target.accel;
+      expected.gpu_archs = recipe.gpu_archs;
+    }
+    const auto torch = manifest_.inputs.find(torch_record);
+    const Strings facts =
+        torch == manifest_.inputs.end() ? Strings() : tokens(blobs_.read(torch->second));
+    if (!facts.empty()) expected.torch_abi = facts.back();
+
+    AuditReport report = audit(std::move(contents), expected);
+    report.torch = join(facts, " ");
+    for (const Finding& warning : report.warnings) {
+      progress_.warn(fmt::format("{}: {}", report.contents.file, warning.message), {});
+    }
+    return report;
+  }
+
+  StepResult explain(const AuditReport& report) {
+    for (const Finding& problem : report.problems)
+      progress_.note(problem.check + ": " + problem.message);
+    const Finding& first = report.problems.front();
+    const std::size_t more = report.problems.size() - 1;
+    return failure(fmt::format("{}: {}{}", report.contents.file, first.message,
+                               more > 0 ? fmt::format(" (and {} more)", more) : ""),
+                   advice_for(first.check));
+  }
+
+  [[nodiscard]] StepResult refuse(const StoredFile& file, StepResult result) const {
+    const fs::path kept = site_.store.folder() / "rejected" / file.sha256.substr(0, 16) /
+                          fs::path(file.name).filename();
+    fs::create_directories(kept.parent_path());
+    blobs_.copy_out(file.sha256, kept);
+    result.outcome.message += "; it is kept at " + kept.string();
+    return result;
+  }
+
+  Site& site_;
+  const Blobs& blobs_;
+  const Manifest& manifest_;
+  const Finishing& settings_;
+  const Repairer& repair_;
+  Progress& progress_;
+};
 
 }  // namespace
 
-Manifest finish_manifest(const Target& target, const std::vector<StoredFile>& built) {
-  Manifest manifest{.step = Step::finish, .driver = finish_version, .recipe = {.target = target}};
-  for (const StoredFile& file : built) manifest.inputs[file.name] = file.sha256;
+Manifest finish_manifest(const Recipe& recipe, const Finishing& settings, bool from_parts,
+                         const JobRecord& build) {
+  Manifest manifest{.step = Step::finish,
+                    .driver = finish_version,
+                    .recipe = {.target = recipe.target, .gpu_archs = recipe.gpu_archs},
+                    .finishing = settings,
+                    .from_parts = from_parts,
+                    .build = build.key};
+  for (const StoredFile& file : build.outputs) manifest.inputs[file.name] = file.sha256;
   return manifest;
 }
 
-StepResult run_finish(Site& site, const Manifest& manifest, Progress& progress) {
-  StepResult result{.outcome = {Status::built}};
-  for (const auto& [file, digest] : manifest.inputs) {
-    const fs::path bytes = site.store.blobs().path(digest);
-    const std::string fault =
-        file.ends_with(".whl") ? fault_of(file, bytes, manifest.recipe.target) : "";
-    if (!fault.empty()) {
-      return {
-          .outcome = {Status::failed, Reason::audit, fmt::format("{} {}", file, fault),
-                      "build with the job's own `python`; the file is kept at " + bytes.string()}};
-    }
-    progress.note(fmt::format("{} sha256:{}", file, digest));
-    result.outputs.push_back({file, digest, fs::file_size(bytes)});
-  }
+StepResult run_finish(Site& site, const Manifest& manifest, const Repairer& repair,
+                      Progress& progress) {
+  return Finisher(site, manifest, repair, progress).run();
+}
+
+StepResult run_repair(Site& site, StepRequest build, const CondaLock& tools,
+                      const StoredFile& wheel, const std::string& command, Progress& progress) {
+  const Blobs& blobs = site.store.blobs();
+  Manifest& manifest = build.manifest;
+  auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
+  environment.layers["repair"] = tools;
+  manifest.environment = blobs.put_text(serialize(environment));
+  const std::string input = ".repair/" + fs::path(wheel.name).filename().string();
+  manifest.inputs[input] = wheel.sha256;
+  manifest.recipe.command = fmt::format("export WHEELGRID_WHEEL=\"$WHEELGRID_INPUTS\"/{}\n{}",
+                                        shell_quote(input), command);
+  manifest.recipe.after.clear();
+  manifest.recipe.outputs.clear();
+
+  StepResult result = run_build(site, build, progress);
+  std::erase_if(result.outputs, [](const StoredFile& file) { return is_internal(file.name); });
+  if (result.outputs.size() > 1) return failure("it left several wheels", {});
   return result;
 }
 

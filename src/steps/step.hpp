@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "environment/site.hpp"
-#include "model/status.hpp"
+#include "model/records.hpp"
 
 namespace wheelgrid {
 
@@ -30,8 +31,20 @@ struct StepResult {
 StepResult run_build(Site& site, const StepRequest& request, Progress& progress);
 
 /// The manifest that takes the outputs of a build to artifacts.
-Manifest finish_manifest(const Target& target, const std::vector<StoredFile>& built);
-/// Checks that each wheel is named for its cell, and passes the files on.
-StepResult run_finish(Site& site, const Manifest& manifest, Progress& progress);
+Manifest finish_manifest(const Recipe& recipe, const Finishing& settings, bool from_parts,
+                         const JobRecord& build);
+
+/// Runs a repair command on a wheel. Called only for a wheel that needs it.
+using Repairer = std::function<StepResult(const StoredFile& wheel, const std::string& command)>;
+
+/// Repairs, stamps and audits each wheel, and passes other files on. A wheel that fails is copied
+/// to where the outcome's message says.
+StepResult run_finish(Site& site, const Manifest& manifest, const Repairer& repair,
+                      Progress& progress);
+
+/// Runs `command` in the environment of `build`, after its `before` hook, since that is where the
+/// libraries to bundle are. The one output is the repaired wheel.
+StepResult run_repair(Site& site, StepRequest build, const CondaLock& tools,
+                      const StoredFile& wheel, const std::string& command, Progress& progress);
 
 }  // namespace wheelgrid

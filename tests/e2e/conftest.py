@@ -125,6 +125,14 @@ def docker(shared):
         daemon.wait()
 
 
+@pytest.fixture(scope="session")
+def peers(shared):
+    """The folder of the Python tools that judge wheelgrid's results."""
+    script = '. "$0"; python_tools peers auditwheel twine uv wheel'
+    output("bash", "-c", script, ROOT / "scripts/lib/common.sh")
+    return ROOT / "build/tools/peers/bin"
+
+
 @pytest.fixture
 def served(tmp_path):
     """A folder, and the loopback URL that serves it."""

@@ -22,18 +22,6 @@ HOST_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 BASE_IMAGE = "localhost/wheelgrid/base:latest"
 STRANGER = 54321  # A user id with no account.
 
-# A backend that needs no package, for tests of everything around the compiler.
-BACKEND = """
-import json, os, zipfile
-
-def build_wheel(folder, settings):
-    name = os.environ.get("WHEEL_NAME", "tiny-1.0-py3-none-any.whl")
-    with zipfile.ZipFile(os.path.join(folder, name), "w") as wheel:
-        wheel.writestr("facts.json", json.dumps({"env": dict(os.environ), "settings": settings}))
-        wheel.writestr("unique", os.urandom(8))
-    return name
-"""
-
 
 def lacking(what):
     """A skip on a user's machine, and a failure under CI."""
@@ -101,7 +89,7 @@ class Project:
         self.prefix = []  # A command that wheelgrid runs under.
         self.options = []  # Added to every build.
         self.env = {"WHEELGRID_STORE": str(top / "store")}
-        self.write("backend.py", BACKEND)
+        self.write("backend.py", Path(__file__).with_name("tiny_backend.py").read_text())
         self.write_pyproject([])
 
     def write(self, name, text):

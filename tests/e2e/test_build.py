@@ -4,12 +4,12 @@ import os
 import pty
 import shlex
 import signal
-import zipfile
 from pathlib import Path
 
 import pytest
 
 from support import STRANGER, facts_of, need_root, output, statuses
+from tiny_backend import wheel_files, write_zip
 
 THREE_CELLS = """
     matrix.n = [1, 2, 3]
@@ -171,13 +171,9 @@ def test_exit_codes_tell_failure_from_no_runner_and_spare_optional_cells(quick):
 def publish_helper(index, version):
     """Puts a package that prints its version on an index."""
     (index / "helper").mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(index / f"helper/helper-{version}-py3-none-any.whl", "w") as wheel:
-        info = f"helper-{version}.dist-info"
-        metadata = f"Metadata-Version: 2.1\nName: helper\nVersion: {version}"
-        wheel.writestr("helper.py", f"print('helper {version}')")
-        wheel.writestr(f"{info}/METADATA", metadata)
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        wheel.writestr(f"{info}/RECORD", "")
+    name = f"helper-{version}-py3-none-any.whl"
+    files = {"helper.py": f"print('helper {version}')".encode()}
+    write_zip(index / "helper" / name, wheel_files(name, files))
 
 
 def test_a_package_that_the_backend_asks_for_is_locked_and_installed(conda, served):

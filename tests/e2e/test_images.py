@@ -81,6 +81,7 @@ def test_an_image_gives_its_compiler_and_variables_and_conda_the_python(
 ):
     conda.matrix(f"""
         project.source = '{DEMO}'
+        audit.manylinux = 'auto'
         build = {{ image = '{BASE_IMAGE}', before = 'test -n "$STAND_IN"', env.ON = '{engine}' }}
     """)
     folder = wheels.unpack(conda.build_one(), conda.top)
@@ -204,6 +205,7 @@ def test_a_manylinux_layout_needs_no_conda_toolchain(conda, podman):
     conda.matrix(f"""
         project.source = '{DEMO}'
         matrix.compiler = ["gcc", "gcc-12"]
+        audit.manylinux = "auto"
         build.image = "localhost/wheelgrid/manylinux"
         build.before = 'python -c "import sys; print(sys.base_prefix)"'
     """)

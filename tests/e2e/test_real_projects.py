@@ -54,7 +54,10 @@ def test_torch_scatter(conda, conda_prefix):
         print(s.scatter_add(torch.tensor([1, 2, 3]), torch.tensor([0, 1, 0])))"
         '''
     """)
-    folder = wheels.unpack(conda.build_one(), conda.top)
+    cell = conda.build_one()
+    folder = wheels.unpack(cell, conda.top)
+    shown = conda.json("artifacts", "show", cell["artifacts"][0]["sha256"])
+    assert shown["audit"]["torch"] == "2.6.0 pre-cxx11"
     assert "tensor([4, 2])" in conda.run("logs", "cu124")
     library = folder / "torch_scatter/_scatter_cuda.so"
     assert wheels.cuda_targets(library, conda_prefix) == {"sm_80"}

@@ -71,7 +71,7 @@ def test_aarch64_is_cross_compiled_and_imports_under_qemu(conda, conda_prefix, c
     need("qemu-aarch64-static")
     conda.matrix(f"project.source = '{DEMO}'\nmatrix = {{ arch = 'arm', compiler = '{compiler}' }}")
     cell = conda.build_one()
-    assert cell["artifacts"][0]["file"].endswith("_aarch64.whl")
+    assert cell["artifacts"][0]["file"].endswith("-manylinux_2_28_aarch64.whl")
     folder = wheels.unpack(cell, conda.top)
     wheels.assert_fit_for_manylinux(wheels.library_in(folder))
     assert compiler in wheels.use_demo(folder, *wheels.arm_python("3.12", conda_prefix))

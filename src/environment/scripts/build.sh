@@ -27,6 +27,7 @@ if [ -f "$wg_scripts/before.hook" ]; then
   use_toolchain
 fi
 check_toolchain
+if [ -n "$wg_repair_layer" ]; then use_repair_tools; fi
 if [ -f "$wg_scripts/command.hook" ]; then
   hook command
 else
@@ -36,3 +37,4 @@ else
   python "$wg_scripts/backend.py" wheel "$WHEELGRID_OUT" "$@"
 fi
 if [ -f "$wg_scripts/after.hook" ]; then hook after; fi
+python "$wg_scripts/torch_facts.py" >"$wg_job/state/torch"

@@ -127,6 +127,16 @@ use_libraries() {
   done
 }
 
+# auditwheel looks for the libraries to bundle as the loader would.
+use_repair_tools() {
+  shim auditwheel "$wg_repair_layer/bin/python" -m auditwheel
+  shim patchelf "$wg_repair_layer/bin/patchelf"
+  for wg_folder in ${wg_sdk_layer:+"$wg_sdk_layer/lib"} \
+    ${wg_compiler_layer:+"$wg_compiler_layer/$wg_arch-conda-linux-gnu/gcc" "$wg_compiler_layer/lib"}; do
+    export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$wg_folder"
+  done
+}
+
 check_compiler() {
   # shellcheck disable=SC2086 # CC may be a launcher and a compiler.
   wg_found=$(compiler_version_of $CC)

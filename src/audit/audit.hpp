@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "audit/contents.hpp"
+#include "model/finishing.hpp"
+#include "model/gpu_card.hpp"
+#include "model/target.hpp"
+
+namespace wheelgrid {
+
+/// What a wheel must be, beyond what its own name claims.
+struct Expectations {
+  AuditSettings settings;
+  std::optional<Accel> accel;
+  Strings gpu_archs;  // Canonical.
+  std::optional<GpuCard> card;
+  std::optional<Target> target;  // The cell's, for a wheel that was just built.
+  std::string torch_abi;         // Of the torch that it was built against.
+};
+
+struct AuditReport {
+  WheelContents contents;
+  std::vector<Finding> problems;
+  std::vector<Finding> warnings;
+  /// The oldest manylinux policy that its symbols fit; empty if they fit none that is known.
+  std::optional<int> policy;
+  std::optional<GpuSupport> card_support;
+  std::string torch;  // The version and ABI that it was built against.
+
+  [[nodiscard]] bool ok() const { return problems.empty(); }
+  [[nodiscard]] GpuCode gpu_code() const;
+};
+
+AuditReport audit(WheelContents contents, const Expectations& expected);
+
+/// Globs for the libraries that stay outside a wheel: GPU runtimes, torch, and the declared ones.
+Strings external_libraries(const AuditSettings& settings);
+/// The libraries that `library` needs, and that neither the wheel, the system nor `external` has.
+Strings missing_libraries(const Library& library, const WheelContents& wheel,
+                          const Strings& external);
+std::optional<int> oldest_policy(const WheelContents& wheel);
+
+/// The checks of GPU code, which `audit` includes.
+void audit_gpu_code(AuditReport& report, const Expectations& expected);
+
+/// A JSON list with one object for each report.
+std::string serialize(const std::vector<AuditReport>& reports);
+
+}  // namespace wheelgrid

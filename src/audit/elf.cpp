@@ -1,0 +1,104 @@
+#include "audit/elf.hpp"
+
+#include <map>
+
+#include "base/error.hpp"
+
+namespace wheelgrid {
+namespace {
+
+const char* string_at(const std::string& table, std::uint64_t offset) {
+  if (offset > table.size()) throw Error("a name lies beyond its table");
+  return table.c_str() + offset;
+}
+
+}  // namespace
+
+Elf::Elf(const Binary& file) : file_(file), header_(file.get<Elf64_Ehdr>(0)) {
+  // Without them it would seem to need nothing, and pass every check.
+  if (header_.e_shnum == 0) throw Error("its section headers have been stripped");
+  const std::string table = file.read(header_.e_shoff, header_.e_shnum * sizeof(Elf64_Shdr));
+  for (std::size_t at = 0; at < table.size(); at += sizeof(Elf64_Shdr)) {
+    sections_.push_back(Binary(table).get<Elf64_Shdr>(at));
+  }
+  if (const Elf64_Shdr dynamic = section_of_type(SHT_DYNAMIC); dynamic.sh_size > 0) {
+    dynamic_strings_ = strings(dynamic.sh_link);
+  }
+}
+
+Elf64_Shdr Elf::section_of_type(Elf64_Word type) const {
+  for (const Elf64_Shdr& section : sections_) {
+    if (section.sh_type == type) return section;
+  }
+  return {};
+}
+
+Binary Elf::contents(const Elf64_Shdr& section) const {
+  return section.sh_type == SHT_NOBITS ? file_.slice(0, 0)
+                                       : file_.slice(section.sh_offset, section.sh_size);
+}
+
+std::string Elf::strings(std::size_t index) const {
+  if (index >= sections_.size()) return {};
+  const Binary table = contents(sections_[index]);
+  return table.read(0, table.size());
+}
+
+std::vector<Binary> Elf::sections(const std::string& glob) const {
+  const std::string names = strings(header_.e_shstrndx);
+  std::vector<Binary> found;
+  for (const Elf64_Shdr& section : sections_) {
+    if (glob_matches(glob, string_at(names, section.sh_name))) found.push_back(contents(section));
+  }
+  return found;
+}
+
+Strings Elf::dynamic_strings(std::int64_t tag) const {
+  const Binary dynamic = contents(section_of_type(SHT_DYNAMIC));
+  Strings values;
+  for (std::uint64_t at = 0; at + sizeof(Elf64_Dyn) <= dynamic.size(); at += sizeof(Elf64_Dyn)) {
+    const auto entry = dynamic.get<Elf64_Dyn>(at);
+    if (entry.d_tag == DT_NULL) break;
+    if (entry.d_tag == tag) values.emplace_back(string_at(dynamic_strings_, entry.d_un.d_val));
+  }
+  return values;
+}
+
+std::vector<Elf::VersionNeed> Elf::version_needs() const {
+  const Binary table = contents(section_of_type(SHT_GNU_verneed));
+  std::vector<VersionNeed> needs;
+  for (std::uint64_t at = 0; at < table.size();) {
+    const auto library = table.get<Elf64_Verneed>(at);
+    std::uint64_t item = at + library.vn_aux;
+    for (int i = 0; i < library.vn_cnt; ++i) {
+      const auto version = table.get<Elf64_Vernaux>(item);
+      needs.push_back({string_at(dynamic_strings_, library.vn_file),
+                       string_at(dynamic_strings_, version.vna_name), version.vna_other});
+      if (needs.size() > 0x8000) throw Error("it needs more versions than ELF can number");
+      item += version.vna_next;
+    }
+    if (library.vn_next == 0) break;
+    at += library.vn_next;
+  }
+  return needs;
+}
+
+void Elf::for_each_symbol(const std::function<void(const ElfSymbol&)>& visit) const {
+  const auto whole = [&](Elf64_Word type) {
+    const Binary table = contents(section_of_type(type));
+    return table.read(0, table.size());
+  };
+  const std::string symbols = whole(SHT_DYNSYM);
+  const std::string indexes = whole(SHT_GNU_versym);
+  std::map<unsigned, std::string> versions;
+  for (const VersionNeed& need : version_needs()) versions[need.index] = need.version;
+  for (std::size_t i = 1; i < symbols.size() / sizeof(Elf64_Sym); ++i) {
+    const auto symbol = Binary(symbols).get<Elf64_Sym>(i * sizeof(Elf64_Sym));
+    const unsigned index =
+        indexes.empty() ? 0U : Binary(indexes).get<Elf64_Versym>(i * 2) & 0x7fffU;
+    visit({string_at(dynamic_strings_, symbol.st_name), symbol.st_shndx != SHN_UNDEF,
+           versions[index]});
+  }
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <elf.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "audit/binary.hpp"
+#include "base/text.hpp"
+
+namespace wheelgrid {
+
+struct ElfSymbol {
+  std::string_view name;
+  bool defined = false;
+  std::string_view version;  // That an undefined symbol needs, such as GLIBC_2.14.
+};
+
+/// A 64-bit little-endian ELF file, read through its sections. Throws Error if it is malformed.
+class Elf {
+ public:
+  explicit Elf(const Binary& file);
+
+  [[nodiscard]] const Elf64_Ehdr& header() const { return header_; }
+  /// The contents of the sections whose names match.
+  [[nodiscard]] std::vector<Binary> sections(const std::string& glob) const;
+  /// The strings of the dynamic entries with this tag, such as DT_NEEDED.
+  [[nodiscard]] Strings dynamic_strings(std::int64_t tag) const;
+
+  struct VersionNeed {
+    std::string library;
+    std::string version;
+    std::uint16_t index;
+  };
+  [[nodiscard]] std::vector<VersionNeed> version_needs() const;
+  void for_each_symbol(const std::function<void(const ElfSymbol&)>& visit) const;
+
+ private:
+  /// Has size 0 if there is none.
+  [[nodiscard]] Elf64_Shdr section_of_type(Elf64_Word type) const;
+  [[nodiscard]] Binary contents(const Elf64_Shdr& section) const;
+  [[nodiscard]] std::string strings(std::size_t index) const;
+
+  Binary file_;
+  Elf64_Ehdr header_;
+  std::vector<Elf64_Shdr> sections_;
+  std::string dynamic_strings_;
+};
+
+}  // namespace wheelgrid
