@@ -1,6 +1,10 @@
 function(wheelgrid_warnings target)
   # Designated initialisers leave out the fields whose defaults are meant.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # A false alarm inside std::string (GCC bug 105329).
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
   if(WHEELGRID_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()
