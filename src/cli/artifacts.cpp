@@ -4,6 +4,7 @@
 
 #include "base/units.hpp"
 #include "cli/commands.hpp"
+#include "environment/requirements.hpp"
 #include "report/json_report.hpp"
 #include "report/table.hpp"
 #include "report/text_report.hpp"
@@ -71,9 +72,8 @@ std::string details_text(const Artifact& artifact, const JobRecord& build, const
     }
   }
   Strings requirements;
-  for (const std::string& line : tokens(blobs.read(manifest.requirements), "\n")) {
-    if (line[0] != ' ') requirements.push_back(tokens(line).at(0));
-  }
+  for (const auto& pin : pins_in(blobs.read(manifest.requirements)))
+    requirements.push_back(pin.second);
   const auto& image = environment.image;
   std::vector<Strings> rows = {
       {"file", artifact.file},

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "cli/signals.hpp"
 #include "report/json_report.hpp"
@@ -10,22 +9,6 @@
 
 namespace wheelgrid {
 namespace {
-
-BuildOptions build_options(const Arguments& arguments) {
-  const auto memory = parse_size(arguments.memory);
-  if (!arguments.memory.empty() && !memory) {
-    throw Error(fmt::format("--memory {} is not a size", arguments.memory),
-                "give a unit, as in 16GiB", Fault::usage);
-  }
-  return {.cache = cache_folder(),
-          .out = arguments.out.empty() ? "wheelhouse" : arguments.out,
-          .engine = arguments.engine,
-          .force = arguments.force,
-          .refresh = arguments.refresh,
-          .threads = arguments.threads,
-          .memory = memory.value_or(0),
-          .labels = arguments.labels};
-}
 
 RepeatedOptions repeated_options(const Arguments& arguments) {
   const auto option = [](const char* name, const std::string& value) {

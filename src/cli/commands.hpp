@@ -3,6 +3,7 @@
 #include <string>
 
 #include "matrix/matrix.hpp"
+#include "run/build_run.hpp"
 #include "store/store.hpp"
 
 namespace wheelgrid {
@@ -42,6 +43,7 @@ struct Arguments {
   std::string engine = "auto";
   bool force = false;
   bool refresh = false;
+  bool resolve = false;
   bool no_test = false;
   int threads = 0;
   std::string memory;
@@ -64,6 +66,7 @@ constexpr int signal_base = 128;
 // Each command prints its result and returns the exit code, or throws Error.
 int plan_command(const Arguments& arguments);
 int build_command(const Arguments& arguments);
+int explain_command(const Arguments& arguments);
 int audit_command(const Arguments& arguments);
 int stamp_command(const Arguments& arguments);
 int runs_command(const Arguments& arguments);
@@ -75,6 +78,9 @@ int artifacts_verify_command(const Arguments& arguments);
 
 // What the commands share.
 MatrixRequest matrix_request(const Arguments& arguments);
+BuildOptions build_options(const Arguments& arguments);
+/// Resolves the matrix. See survey_matrix.
+std::vector<CellForecast> survey(const Arguments& arguments, const Matrix& matrix, bool compare);
 /// Prints the warnings.
 Matrix load_and_warn(const MatrixRequest& request);
 fs::path store_folder(const Arguments& arguments);

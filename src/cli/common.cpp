@@ -2,6 +2,8 @@
 
 #include "base/units.hpp"
 #include "cli/commands.hpp"
+#include "cli/signals.hpp"
+#include "report/progress_view.hpp"
 #include "report/table.hpp"
 
 namespace wheelgrid {
@@ -32,6 +34,29 @@ MatrixRequest matrix_request(const Arguments& arguments) {
           .names = arguments.names,
           .date = arguments.date.empty() ? utc_now().substr(0, 10) : arguments.date,
           .env = host_variables()};
+}
+
+BuildOptions build_options(const Arguments& arguments) {
+  const auto memory = parse_size(arguments.memory);
+  if (!arguments.memory.empty() && !memory) {
+    throw Error(fmt::format("--memory {} is not a size", arguments.memory),
+                "give a unit, as in 16GiB", Fault::usage);
+  }
+  return {.cache = cache_folder(),
+          .out = arguments.out.empty() ? "wheelhouse" : arguments.out,
+          .engine = arguments.engine,
+          .force = arguments.force,
+          .refresh = arguments.refresh,
+          .threads = arguments.threads,
+          .memory = memory.value_or(0),
+          .labels = arguments.labels};
+}
+
+std::vector<CellForecast> survey(const Arguments& arguments, const Matrix& matrix, bool compare) {
+  const SignalWatcher signals;
+  Store store(store_folder(arguments), Store::Access::write);
+  return survey_matrix(matrix_request(arguments), matrix, build_options(arguments), compare, store,
+                       *make_progress_view(), signals.stop());
 }
 
 Matrix load_and_warn(const MatrixRequest& request) {

@@ -1,6 +1,7 @@
 // The only file that includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
 #include <clocale>
+#include <csignal>
 #include <map>
 
 #include "cli/commands.hpp"
@@ -28,8 +29,11 @@ class CommandLine {
     app_.add_option("-f,--file", arguments.file, "The matrix file (default: wheelgrid.toml)");
     app_.add_option("--profile", arguments.profile, "Lay [profile.NAME] over the matrix file");
 
-    add_selection(command(app_, "plan", "List the cells and their builds", plan_command));
+    auto& plan = command(app_, "plan", "List the cells and their builds", plan_command);
+    add_resolving(plan);
+    plan.add_flag("--resolve", arguments.resolve, "Also lock their inputs, and say what is cached");
     add_build();
+    add_resolving(command(app_, "explain", "Say why cells would build again", explain_command));
     command(app_, "runs", "List earlier runs", runs_command);
     auto& logs = command(app_, "logs", "Print the log of a cell", logs_command);
     logs.add_option("cell", arguments.subject, "The cell's name")->required();
@@ -83,20 +87,24 @@ class CommandLine {
     app.add_option("--date", arguments_.date, "YYYY-MM-DD, for run.date (default: today in UTC)");
   }
 
+  void add_resolving(CLI::App& app) {
+    add_selection(app);
+    app.add_option("-o,--out", arguments_.out, "The output folder (default: wheelhouse)");
+    app.add_option("--engine", arguments_.engine, "What runs the jobs; host has no isolation")
+        ->check(CLI::IsMember({"auto", "sandbox", "docker", "podman", "host"}));
+    app.add_flag("--refresh", arguments_.refresh, "Lock toolchains, images and packages anew");
+    app.add_flag("--no-test", arguments_.no_test, "Leave out the test step");
+    add_repeatable(app, "--label", arguments_.labels, "A label of this machine, for runs-on");
+  }
+
   void add_build() {
     auto& build =
         command(app_, "build", "Build the cells and register their wheels", build_command);
-    add_selection(build);
-    build.add_option("-o,--out", arguments_.out, "Where the files go (default: wheelhouse)");
-    build.add_option("--engine", arguments_.engine, "What runs the jobs; host has no isolation")
-        ->check(CLI::IsMember({"auto", "sandbox", "docker", "podman", "host"}));
+    add_resolving(build);
     build.add_flag("--force", arguments_.force, "Build cells that are cached too");
-    build.add_flag("--refresh", arguments_.refresh, "Lock toolchains, images and packages anew");
-    build.add_flag("--no-test", arguments_.no_test, "Leave out the test step");
     build.add_option("-j,--jobs", arguments_.threads, "Compiler threads over all cells")
         ->check(CLI::Range(1, 4096));
     build.add_option("--memory", arguments_.memory, "Memory over all cells, as in 16GiB");
-    add_repeatable(build, "--label", arguments_.labels, "A label of this machine, for runs-on");
   }
 
   void add_audit() {
@@ -166,6 +174,8 @@ int main(int argc, char** argv) {
   try {
     const Handler handler = CommandLine(arguments).parse(argc, argv);
     return handler != nullptr ? handler(arguments) : exit_code::done;
+  } catch (const Cancelled&) {
+    return exit_code::signal_base + SIGINT;
   } catch (const std::exception& error) {
     return report_error(as_error(error), arguments.json);
   }

@@ -19,6 +19,14 @@ struct Mount {
   bool writable = false;
 };
 
+class MemoryGuard;
+
+struct Bounds {
+  std::optional<std::chrono::seconds> timeout;
+  MemoryGuard* guard = nullptr;
+  std::uint64_t memory = 0;  // The job's share of the guard's limit.
+};
+
 struct ContainerJob {
   std::string run;  // Labels the container, so that a later run can find it if this one is killed.
   Root root = Root::bare;
@@ -31,7 +39,7 @@ struct ContainerJob {
   Variables hidden_env;  // Kept off every command line.
   bool network = false;
   Strings engine_arguments;
-  std::optional<std::chrono::seconds> timeout;
+  Bounds bounds;
   /// Another architecture, whose programs must run beside the root's own.
   std::optional<Arch> emulated;
 };
@@ -39,6 +47,8 @@ struct ContainerJob {
 struct ContainerResult {
   int exit_code = 0;
   bool timed_out = false;
+  bool out_of_memory = false;
+  std::uint64_t memory = 0;  // What it held, if wheelgrid itself ended it for that.
 
   [[nodiscard]] bool ok() const { return exit_code == 0 && !timed_out; }
 };

@@ -2,6 +2,7 @@
 
 #include "environment/conda.hpp"
 #include "environment/cxx_runtime.hpp"
+#include "environment/scripts.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -40,8 +41,20 @@ void adapt_compiler(const fs::path& folder) {
   }
 }
 
+/// Build systems call nvcc by its path, so the compiler cache must stand in its place.
+/// `wrap_nvcc` in scripts/cache.sh does the same in an image.
+void wrap_nvcc(const fs::path& folder) {
+  if (!fs::exists(folder / "bin/nvcc")) return;
+  for (const fs::path& tool : children(folder / "bin")) {
+    link_if_free(tool, folder / "bin-real" / tool.filename());
+  }
+  fs::rename(folder / "bin/nvcc", folder / "bin-real/nvcc");
+  write_file(folder / "bin/nvcc", script_text("nvcc.sh"), 0755);
+}
+
 /// Build systems expect NVIDIA's layout, with include and lib64 at the top.
 void adapt_sdk(const fs::path& folder) {
+  wrap_nvcc(folder);
   for (const fs::path& target : children(folder / "targets")) {
     link_if_free(target / "lib", folder / "lib64");
     for (const fs::path& header : children(target / "include")) {

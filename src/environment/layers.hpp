@@ -9,7 +9,7 @@
 namespace wheelgrid {
 
 /// Raise this whenever adapt_layer changes: it is in the names of layers and in every key.
-constexpr const char* layer_format = "2";
+constexpr const char* layer_format = "3";
 
 /// Makes a freshly installed conda prefix fit for its role.
 void adapt_layer(const std::string& role, const fs::path& folder);

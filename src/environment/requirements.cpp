@@ -44,6 +44,16 @@ std::string project_file(const std::vector<Requirement>& wanted) {
 
 }  // namespace
 
+std::map<std::string, std::string> pins_in(const std::string& lock) {
+  std::map<std::string, std::string> pins;
+  for (const std::string& line : tokens(lock, "\n")) {
+    if (line[0] == ' ' || line[0] == '#') continue;
+    pins[requirement_name(line)] =
+        trim(line.ends_with('\\') ? line.substr(0, line.size() - 1) : line);
+  }
+  return pins;
+}
+
 std::string Requirements::request(const Recipe& recipe, const EnvironmentLock& environment,
                                   const std::vector<Requirement>& wanted) {
   Strings parts = {"requirements",
@@ -90,7 +100,8 @@ void Requirements::run(Workspace& workspace, const std::string& action) const {
               "that the package index can be reached");
 }
 
-std::string Requirements::lock(const std::vector<Requirement>& wanted) const {
+std::string Requirements::lock(const std::vector<Requirement>& wanted,
+                               const Strings& preferred) const {
   Workspace workspace(site_, recipe_, environment_, progress_);
   prepare(workspace);
   progress_.note("locking the build requirements");
@@ -102,6 +113,7 @@ std::string Requirements::lock(const std::vector<Requirement>& wanted) const {
   }
   workspace.set("prereleases", join(prereleases, " "));
   workspace.add_file("pyproject.toml", project_file(wanted));
+  workspace.add_file("preferences.txt", join(preferred, "\n"));
   run(workspace, "lock");
   return workspace.read_state("lock");
 }

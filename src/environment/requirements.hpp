@@ -8,6 +8,9 @@
 
 namespace wheelgrid {
 
+/// The "name==version" of each package in a lock, by its name.
+std::map<std::string, std::string> pins_in(const std::string& lock);
+
 /// Locks and installs Python packages with uv, inside the environment that they are for.
 class Requirements {
  public:
@@ -24,8 +27,9 @@ class Requirements {
   static std::string request(const Recipe& recipe, const EnvironmentLock& environment,
                              const std::vector<Requirement>& wanted);
 
-  /// A requirements file with exact versions and hashes.
-  [[nodiscard]] std::string lock(const std::vector<Requirement>& wanted) const;
+  /// A requirements file with exact versions and hashes. Keeps the `preferred` ones that fit.
+  [[nodiscard]] std::string lock(const std::vector<Requirement>& wanted,
+                                 const Strings& preferred) const;
 
   /// Gives `job` the packages of `lock`. They are installed once and mounted read-only.
   void provide(const std::string& lock, Workspace& job) const;

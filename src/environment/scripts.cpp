@@ -22,6 +22,8 @@ void write_scripts(const fs::path& folder) {
   for (const auto& [name, text] : scripts()) write_file(folder / name, text);
 }
 
+std::string_view script_text(std::string_view name) { return scripts().at(name); }
+
 const std::string& driver_digest() {
   static const std::string digest = [] {
     std::string all = layer_format;

@@ -87,6 +87,7 @@ void Workspace::describe_cell(const Recipe& recipe) {
   set("accel_from_conda", recipe.toolchain.accel == Origin::conda ? "yes" : "");
   set("has_packages", recipe.packages.empty() ? "" : "yes");
   set("requirements", "");
+  set("ccache", "");
   export_variables({{"SOURCE_DATE_EPOCH", std::to_string(source_date_epoch)}});
 }
 
@@ -141,12 +142,12 @@ void Workspace::allow_network(const Recipe& recipe) {
 }
 
 ContainerResult Workspace::run(const std::string& script, const Strings& arguments,
-                               std::optional<std::chrono::seconds> timeout) {
+                               const Bounds& bounds) {
   add_file("settings.sh", settings_);
   add_file("exports.sh", exports_);
   job_.argv = {"/bin/sh", scripts_ / script};
   append(job_.argv, arguments);
-  job_.timeout = timeout;
+  job_.bounds = bounds;
   const ContainerResult result = engine_->run(job_, progress_.sink(), progress_.stop());
   if (const Strings fault = tokens(read_state("toolchain-fault"), "\n"); !fault.empty()) {
     throw Error(fault.front(), fault.size() > 1 ? fault.back() : "");

@@ -35,7 +35,7 @@ class Workspace {
 
   /// Runs one of the built-in scripts. Throws if it reports that the toolchain is wrong.
   ContainerResult run(const std::string& script, const Strings& arguments = {},
-                      std::optional<std::chrono::seconds> timeout = {});
+                      const Bounds& bounds = {});
   /// What the scripts wrote to `state/<name>`; empty if nothing. Follows no link.
   [[nodiscard]] std::string read_state(const std::string& name) const;
 

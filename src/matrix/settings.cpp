@@ -120,6 +120,7 @@ void add_build_settings(std::vector<Setting>& all) {
     for (In item : as_list(v)) r.outputs.push_back(as_inner_path(item));
   });
   all.push_back({"build.jobs", [](Out o, In v) { o.cell.build.limits.threads = as_count(v, 1); }});
+  all.push_back({"build.ccache", [](Out o, In v) { o.cell.build.limits.ccache = as_bool(v); }});
   all.push_back({"build.memory-per-job",
                  [](Out o, In v) { o.cell.build.limits.memory_per_thread = as_size(v); }});
 }

@@ -146,6 +146,29 @@ std::string serialize(const Axes& axes) {
   return '{' + join(members, ",") + '}';
 }
 
+std::map<std::string, std::string> settings_in(const Manifest& manifest) {
+  static const std::map<std::string, std::string> renamed = {{"requirements", "build.requires"},
+                                                             {"package", "project.package"},
+                                                             {"version", "release.version"},
+                                                             {"local", "release.local"},
+                                                             {"audit", "audit"},
+                                                             {"target", "build"}};
+  const json all = manifest.step == Step::finish ? json(manifest.finishing) : json(manifest.recipe);
+  std::map<std::string, std::string> settings;
+  for (const auto& [member, value] : all.items()) {
+    const std::string key =
+        renamed.contains(member) ? renamed.at(member) : "build." + replace_all(member, "_", "-");
+    if (!value.is_object()) {
+      settings[key] = dump(value);
+      continue;
+    }
+    for (const auto& [entry, item] : value.items()) {
+      settings[key + '.' + (member == "audit" ? replace_all(entry, "_", "-") : entry)] = dump(item);
+    }
+  }
+  return settings;
+}
+
 template <typename T>
 T deserialize(const std::string& text) {
   try {

@@ -89,6 +89,9 @@ std::string serialize(const EnvironmentLock& lock);
 /// A JSON object in the order of the axes.
 std::string serialize(const Axes& axes);
 
+/// The settings in a manifest, under the names that the matrix file has for them.
+std::map<std::string, std::string> settings_in(const Manifest& manifest);
+
 /// Defined for Manifest and the three locks. Throws Error on a format that it does not know.
 template <typename T>
 T deserialize(const std::string& text);

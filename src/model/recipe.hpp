@@ -57,11 +57,13 @@ struct Recipe {
   Strings outputs;
 };
 
-/// Bounds on a job. They do not change what it produces, so they are in no key.
+/// How a job may use the machine. This does not change what it produces, so it is in no key.
 struct Limits {
   std::optional<std::chrono::seconds> timeout;
   int threads = 0;  // At most; 0 for no bound.
+  int threads_per_compiler = 1;
   std::uint64_t memory_per_thread = 0;
+  bool ccache = true;
 };
 
 }  // namespace wheelgrid

@@ -23,6 +23,12 @@ struct Artifact {
   std::string created;
 };
 
+/// How the compiler cache served a job.
+struct CompileCounts {
+  int hits = 0;
+  int misses = 0;
+};
+
 /// One attempt at a key.
 struct JobRecord {
   std::string id;
@@ -38,6 +44,7 @@ struct JobRecord {
   double seconds = 0;
   std::string log_blob;
   std::vector<StoredFile> outputs;
+  CompileCounts compiles;
 };
 
 struct CellRecord {
@@ -51,6 +58,7 @@ struct CellRecord {
   double seconds = 0;
   Strings jobs;
   std::vector<Artifact> artifacts;
+  CompileCounts compiles;  // In this run.
 };
 
 struct RunRecord {

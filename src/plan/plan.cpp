@@ -32,6 +32,34 @@ void choose_toolchain(Recipe& recipe, const StepSettings& step) {
   if (!accel.has_toolkit()) recipe.toolchain.accel = Origin::conda;
 }
 
+/// A job count is a limit, even where it is written as a variable.
+void take_job_counts(Variables& env, Limits& limits) {
+  const auto take = [&](const char* variable) {
+    const auto found = env.find(variable);
+    const auto count = found == env.end() ? std::nullopt : parse_natural(found->second);
+    if (count < 1 || count > 4096) return 0;
+    env.erase(found);
+    return static_cast<int>(*count);
+  };
+  limits.threads_per_compiler = std::max(take("NVCC_THREADS"), 1);
+  const int jobs = std::max(take("MAX_JOBS"), take("CMAKE_BUILD_PARALLEL_LEVEL"));
+  if (limits.threads == 0) limits.threads = jobs * limits.threads_per_compiler;
+}
+
+/// Leaves out the Python, and the variables, hooks and requirements that often follow from it.
+std::string family_of(const PlannedBuild& build) {
+  const Recipe& recipe = build.recipe;
+  Recipe tools{.target = recipe.target,
+               .gpu_archs = recipe.gpu_archs,
+               .package = recipe.package,
+               .sources = recipe.sources,
+               .image = recipe.image,
+               .toolchain = recipe.toolchain,
+               .packages = recipe.packages};
+  tools.target.python = {};
+  return sha256(build.source + '\n' + serialize(tools)).substr(0, 16);
+}
+
 class Planner {
  public:
   explicit Planner(const Matrix& matrix) : matrix_(matrix) {}
@@ -74,6 +102,8 @@ class Planner {
     if (build.limits.memory_per_thread == 0) {
       build.limits.memory_per_thread = (build.recipe.target.accel.has_toolkit() ? 4 : 1) * gibibyte;
     }
+    take_job_counts(build.recipe.env, build.limits);
+    build.family = family_of(build);
     if (!build.recipe.sources.empty()) build.git = false;
 
     std::string identity = fmt::format("{}\n{}\n{}", serialize(build.recipe), build.source,

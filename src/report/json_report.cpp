@@ -7,9 +7,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string document(const Json& fields) {
+std::string document(Json fields) {
   Json root = {{"schema", 1}};
-  root.update(fields);
+  for (auto& field : fields.items()) root[field.key()] = std::move(field.value());
   return root.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -33,6 +33,31 @@ Json artifact_fields(const Artifact& artifact) {
           {"created", artifact.created}};
 }
 
+Json compile_fields(const CompileCounts& counts) {
+  return {{"hits", counts.hits}, {"misses", counts.misses}};
+}
+
+Json forecast_fields(const Forecast& job) {
+  const auto change_fields = [](const Change& change) -> Json {
+    return {{"kind", change.kind},
+            {"name", change.name},
+            {"before", or_null(change.before)},
+            {"after", or_null(change.after)}};
+  };
+  return {{"job", job.job},
+          {"step", name(job.step)},
+          {"cached", job.outcome.status == Status::cached},
+          {"key", or_null(job.key)},
+          {"message", job.outcome.message},
+          {"earlier_run", or_null(job.earlier_run)},
+          {"changes", list_of(job.changes, change_fields)}};
+}
+
+Json cell_forecast_fields(const CellForecast& cell) {
+  return {
+      {"name", cell.name}, {"state", cell.state()}, {"jobs", list_of(cell.jobs, forecast_fields)}};
+}
+
 Json cell_fields(const CellRecord& cell) {
   return {{"name", cell.name},
           {"axes", Json::parse(cell.axes)},
@@ -44,12 +69,17 @@ Json cell_fields(const CellRecord& cell) {
           {"hint", cell.outcome.hint},
           {"optional", cell.optional},
           {"seconds", cell.seconds},
+          {"compiler_cache", compile_fields(cell.compiles)},
           {"artifacts", list_of(cell.artifacts, artifact_fields)}};
 }
 
 }  // namespace
 
-std::string plan_json(const Plan& plan) {
+std::string explain_json(const std::vector<CellForecast>& cells) {
+  return document({{"cells", list_of(cells, cell_forecast_fields)}});
+}
+
+std::string plan_json(const Plan& plan, const std::vector<CellForecast>& forecasts) {
   const auto cell_fields = [&](const PlannedCell& cell) -> Json {
     return {{"name", cell.name},
             {"axes", Json::parse(serialize(cell.axes))},
@@ -72,14 +102,18 @@ std::string plan_json(const Plan& plan) {
                return plan.builds[input.build].id;
              })}};
   };
-  return document({{"cells", list_of(plan.cells, cell_fields)},
-                   {"builds", list_of(plan.builds, build_fields)}});
+  Json cells = list_of(plan.cells, cell_fields);
+  for (std::size_t index = 0; index < forecasts.size(); ++index) {
+    cells[index].update(cell_forecast_fields(forecasts[index]));
+  }
+  return document({{"cells", std::move(cells)}, {"builds", list_of(plan.builds, build_fields)}});
 }
 
 std::string run_json(const RunReport& report) {
   return document({{"run", report.run.id},
                    {"status", name(report.run.status)},
                    {"seconds", report.run.seconds},
+                   {"compiler_cache", compile_fields(report.compiles)},
                    {"cells", list_of(report.cells, cell_fields)}});
 }
 

@@ -5,7 +5,8 @@
 
 #include "audit/audit.hpp"
 #include "plan/plan.hpp"
-#include "run/build_run.hpp"
+#include "run/report.hpp"
+#include "store/blobs.hpp"
 
 namespace wheelgrid {
 
@@ -24,7 +25,9 @@ struct LogText {
   std::string text;
 };
 
-std::string plan_json(const Plan& plan);
+/// `forecasts` is empty, or has one for each cell.
+std::string plan_json(const Plan& plan, const std::vector<CellForecast>& forecasts);
+std::string explain_json(const std::vector<CellForecast>& cells);
 std::string run_json(const RunReport& report);
 std::string runs_json(const std::vector<RunRecord>& runs);
 std::string artifacts_json(const std::vector<Artifact>& artifacts);

@@ -29,10 +29,12 @@ class ProgressView : public Observer {
     print(stderr, erase());
   }
 
-  void run_started(const RunRecord& run) override {
+  void run_started(const RunRecord& run, const Budget& budget) override {
     const std::scoped_lock lock(mutex_);
     cells_ = run.cells;
-    say(fmt::format("run {}: {}\n", run.id, count_of(run.cells, "cell")));
+    say(fmt::format("run {}: {}, on {} and {}\n", run.id, count_of(run.cells, "cell"),
+                    count_of(static_cast<std::size_t>(budget.threads), "thread"),
+                    format_size(budget.memory)));
   }
 
   void job_phase(const std::string& job, const std::string& phase) override {

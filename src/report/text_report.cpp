@@ -64,9 +64,14 @@ std::string setback_text(const Setback& setback, const std::string& run,
                             cell_arguments(setback.cells));
 }
 
+std::string hit_rate(const CompileCounts& counts) {
+  const int all = counts.hits + counts.misses;
+  return all == 0 ? "" : fmt::format("{}/{} ({}%)", counts.hits, all, 100 * counts.hits / all);
+}
+
 }  // namespace
 
-std::string plan_text(const Plan& plan) {
+std::string plan_text(const Plan& plan, const std::vector<CellForecast>& forecasts) {
   std::vector<Strings> rows = {{"CELL", "BUILD", "TOOLCHAIN", "GPU TARGETS"}};
   const auto add = [&](const std::string& label, const PlannedBuild& build) {
     const Recipe& recipe = build.recipe;
@@ -83,7 +88,12 @@ std::string plan_text(const Plan& plan) {
   for (const PlannedBuild& build : plan.builds) {
     if (build.is_part) add("part " + build.name, build);
   }
+  const std::size_t first_cell = rows.size();
   for (const PlannedCell& cell : plan.cells) add(cell.name, plan.builds[cell.build]);
+  for (std::size_t row = 0; row < rows.size() && !forecasts.empty(); ++row) {
+    const std::string state = row < first_cell ? "" : forecasts[row - first_cell].state();
+    rows[row].insert(rows[row].begin() + 1, row == 0 ? "STATUS" : state);
+  }
   return render_table(rows) + fmt::format("\n{}, {}\n", count_of(plan.cells.size(), "cell"),
                                           count_of(plan.builds.size(), "build"));
 }
@@ -94,24 +104,29 @@ std::string run_text(const RunReport& report, const fs::path& out, const Repeate
   for (const Setback& setback : merge_alike(report.setbacks)) {
     text += setback_text(setback, report.run.id, options, colour);
   }
-  std::vector<Strings> rows = {{"CELL", "STATUS", "TIME", "SIZE", "SHA256", "FILE"}};
+  std::vector<Strings> rows = {{"CELL", "STATUS", "TIME", "HITS", "SIZE", "SHA256", "FILE"}};
   std::map<Status, std::size_t> counts;
   bool any_file = false;
   for (const CellRecord& cell : report.cells) {
     ++counts[cell.outcome.status];
     rows.push_back({cell.name + (cell.optional ? " (optional)" : ""), describe(cell.outcome),
-                    format_duration(cell.seconds)});
+                    format_duration(cell.seconds), hit_rate(cell.compiles)});
     for (const Artifact& artifact : cell.artifacts) {
-      if (rows.back().size() > 3) rows.emplace_back(3);
+      if (rows.back().size() > 4) rows.emplace_back(4);
       append(rows.back(),
              {format_size(artifact.size), artifact.sha256.substr(0, short_digest), artifact.file});
       any_file = true;
     }
   }
+  const std::string hits = hit_rate(report.compiles);
+  if (hits.empty()) {
+    for (Strings& row : rows) row.erase(row.begin() + 3);
+  }
   Strings tally;
   for (const auto& [status, count] : counts)
     tally.push_back(fmt::format("{} {}", count, name(status)));
   return text + render_table(rows, colour) +
+         (hits.empty() ? "" : "\ncompiler cache hits: " + hits) +
          fmt::format("\nrun {}{}: {} in {}{}\n", report.run.id,
                      report.run.status == Status::cancelled ? " was cancelled" : "",
                      join(tally, ", "), format_duration(report.run.seconds),

@@ -5,7 +5,7 @@
 
 #include "audit/audit.hpp"
 #include "plan/plan.hpp"
-#include "run/build_run.hpp"
+#include "run/report.hpp"
 
 namespace wheelgrid {
 
@@ -16,7 +16,9 @@ struct RepeatedOptions {
   std::string for_logs;
 };
 
-std::string plan_text(const Plan& plan);
+/// `forecasts` is empty, or has one for each cell.
+std::string plan_text(const Plan& plan, const std::vector<CellForecast>& forecasts);
+std::string explain_text(const std::vector<CellForecast>& cells);
 /// Each setback with its cause, log and retry command; then the table and a closing line.
 std::string run_text(const RunReport& report, const fs::path& out, const RepeatedOptions& options,
                      bool colour);

@@ -24,8 +24,8 @@ std::string LockBook::get(const std::string& request, const Compute& compute) {
 }
 
 std::optional<std::string> LockBook::find(const std::string& request) const {
-  const auto blob = store_.find_lock(sha256(request));
-  if (!blob) return std::nullopt;
+  const auto blob = store_.locked_blob(sha256(request));
+  if (!blob || !store_.blobs().intact(*blob)) return std::nullopt;
   return store_.blobs().read(*blob);
 }
 

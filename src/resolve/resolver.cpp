@@ -1,5 +1,8 @@
 #include "resolve/resolver.hpp"
 
+#include <fmt/core.h>
+
+#include "base/error.hpp"
 #include "environment/conda.hpp"
 #include "environment/requirements.hpp"
 #include "environment/scripts.hpp"
@@ -42,6 +45,23 @@ std::optional<CondaLock> Resolver::uv_for(const Manifest& manifest, Progress& pr
   return lock_layer(site_, locks_, {"uv>=0.9"}, environment_of(manifest).machine, progress);
 }
 
+std::optional<CondaLock> Resolver::ccache_for(const Manifest& manifest, Progress& progress) {
+  const EnvironmentLock environment = environment_of(manifest);
+  // Paths on the host differ from job to job, so nothing would ever be found again.
+  if (environment.root == Root::host) return std::nullopt;
+  try {
+    // Older ones miss .incbin and #embed in depend mode, and torch's flags for dependencies.
+    return lock_layer(site_, locks_, {"ccache>=4.14"}, environment.machine, progress);
+  } catch (const Error& error) {
+    locks_.once("warned of ccache", [&] {
+      progress.warn(std::string("building without a compiler cache: ") + error.what(),
+                    "build.ccache = false silences this");
+      return "";
+    });
+    return std::nullopt;
+  }
+}
+
 CondaLock Resolver::repair_tools_for(const Manifest& manifest, Progress& progress) {
   return lock_layer(site_, locks_, {"auditwheel>=6.4", "patchelf"},
                     environment_of(manifest).machine, progress);
@@ -59,16 +79,51 @@ Manifest Resolver::with_requirements(Manifest manifest, const LockedSource& sour
   for (const std::string& spec : source.build_system.requirements) wanted.push_back({spec});
   for (const std::string& spec : manifest.backend_requirements) wanted.push_back({spec});
 
-  std::string lock;
-  if (!wanted.empty()) {
-    const EnvironmentLock environment = environment_of(manifest);
-    lock = locks_.get(Requirements::request(recipe, environment, wanted), [&] {
-      return Requirements(site_, recipe, environment, uv_for(manifest, progress), progress)
-          .lock(wanted);
-    });
-  }
-  manifest.requirements = blobs.put_text(lock);
+  manifest.requirements =
+      blobs.put_text(wanted.empty() ? "" : lock_requirements(manifest, wanted, progress));
   return manifest;
+}
+
+std::string Resolver::lock_requirements(const Manifest& manifest,
+                                        const std::vector<Requirement>& wanted,
+                                        Progress& progress) {
+  const Recipe& recipe = manifest.recipe;
+  const EnvironmentLock environment = environment_of(manifest);
+  const auto lock = [&](const Strings& preferred) {
+    return Requirements(site_, recipe, environment, uv_for(manifest, progress), progress)
+        .lock(wanted, preferred);
+  };
+  const std::string request = Requirements::request(recipe, environment, wanted);
+  std::vector<Requirement> torch = wanted;
+  std::erase_if(torch, [](const Requirement& r) { return requirement_name(r.spec) != "torch"; });
+  if (torch.empty()) return locks_.get(request, [&] { return lock({}); });
+
+  // Extensions are bound to the torch that built them, so the first cell picks it for all that ask
+  // for it in the same words, whatever their Python and whenever they are added.
+  return locks_.get(request, [&] {
+    std::optional<std::string> own;
+    std::string agreed;
+    bool is_first = false;
+    try {
+      agreed = locks_.get(
+          "torch\n" + Requirements::request({.index_url = recipe.index_url}, {}, torch), [&] {
+            is_first = true;
+            own = lock({});
+            return pins_in(*own)["torch"];
+          });
+    } catch (const Error&) {
+      // That the first cell has no torch says nothing of this one.
+      if (is_first) throw;
+    }
+    if (!own) own = lock({agreed});
+    if (const std::string got = pins_in(*own)["torch"];
+        got != agreed && !got.empty() && !agreed.empty()) {
+      progress.warn(fmt::format("Python {} on {} gets {}, and other cells {}",
+                                recipe.target.python.name(), name(recipe.target.arch), got, agreed),
+                    "pin a torch that all of them have in build.requires");
+    }
+    return *own;
+  });
 }
 
 }  // namespace wheelgrid

@@ -26,12 +26,19 @@ class Resolver {
   /// It only fetches what is locked already, so it is in no key.
   std::optional<CondaLock> uv_for(const Manifest& manifest, Progress& progress);
 
+  /// ccache, which is in no key either. Empty, after one warning, if it cannot be had.
+  std::optional<CondaLock> ccache_for(const Manifest& manifest, Progress& progress);
+
+  [[nodiscard]] LockBook& locks() { return locks_; }
+
   /// auditwheel and patchelf, for the same machine.
   CondaLock repair_tools_for(const Manifest& manifest, Progress& progress);
 
  private:
   [[nodiscard]] EnvironmentLock environment_of(const Manifest& manifest) const;
   Manifest with_requirements(Manifest manifest, const LockedSource& source, Progress& progress);
+  std::string lock_requirements(const Manifest& manifest, const std::vector<Requirement>& wanted,
+                                Progress& progress);
 
   Site& site_;
   LockBook locks_;

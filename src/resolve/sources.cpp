@@ -6,6 +6,11 @@
 #include "base/sha256.hpp"
 
 namespace wheelgrid {
+namespace {
+
+std::string archive_request(const std::string& listing) { return sha256("snapshot\n" + listing); }
+
+}  // namespace
 
 Sources::Sources(Site& site, const fs::path& matrix_file, const fs::path& output_folder)
     : site_(site),
@@ -21,19 +26,36 @@ Sources::Stored& Sources::snapshot(const fs::path& source, bool with_repository,
                           .excluded = {output_folder_, site_.store.folder(), site_.cache},
                           .matrix_file = matrix_file_,
                           .with_repository = with_repository,
-                          .scratch = site_.work},
+                          .scratch = site_.work,
+                          .digests = site_.cache / "digests" /
+                                     sha256(source.string() + (with_repository ? "\n" : ""))},
         progress);
   }
   return stored;
 }
 
-std::string Sources::archive(const Snapshot& snapshot, Progress& progress) {
-  const std::string request = sha256("snapshot\n" + snapshot.listing());
-  if (auto known = site_.store.find_lock(request)) return *known;
-  const StoredFile stored =
-      site_.store.blobs().put([&](const Sink& sink) { snapshot.archive(sink, progress.stop()); });
-  site_.store.record_lock(request, stored.sha256);
-  return stored.sha256;
+const std::string& Sources::listing(Stored& stored, const Strings& sources) {
+  std::string& digest = stored.listings[sources];
+  if (digest.empty()) digest = site_.store.blobs().put_text(stored.snapshot->listing(sources));
+  return digest;
+}
+
+std::string Sources::archive(Stored& stored, Progress& progress) {
+  const StoredFile file = site_.store.blobs().put(
+      [&](const Sink& sink) { stored.snapshot->archive(sink, progress.stop()); });
+  site_.store.record_lock(archive_request(listing(stored, {})), file.sha256);
+  return stored.checked_archive = file.sha256;
+}
+
+std::string Sources::sound_archive(const std::string& archive, Progress& progress) {
+  const std::scoped_lock lock(checking_);
+  for (auto& [source, stored] : snapshots_) {
+    if (stored.archive != archive) continue;
+    if (!stored.checked_archive.empty()) return stored.checked_archive;
+    if (!site_.store.blobs().intact(archive)) return this->archive(stored, progress);
+    stored.checked_archive = archive;
+  }
+  return archive;
 }
 
 LockedSource Sources::lock(const std::string& source, std::optional<bool> git, const Recipe& recipe,
@@ -67,12 +89,11 @@ LockedSource Sources::lock(const std::string& source, std::optional<bool> git, c
   if (!git && !files.commit().empty() && locked.build_system.takes_version_from_git()) {
     stored = &snapshot(path, true, progress);
   }
-  if (stored->archive.empty()) stored->archive = archive(*stored->snapshot, progress);
-  std::string& listing = stored->listings[recipe.sources];
-  if (listing.empty()) {
-    listing = site_.store.blobs().put_text(stored->snapshot->listing(recipe.sources));
+  if (stored->archive.empty()) {
+    const auto known = site_.store.locked_blob(archive_request(listing(*stored, {})));
+    stored->archive = known ? *known : archive(*stored, progress);
   }
-  locked.listing = listing;
+  locked.listing = listing(*stored, recipe.sources);
   locked.archive = stored->archive;
   locked.commit = stored->snapshot->commit();
   return locked;

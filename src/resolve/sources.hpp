@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -19,7 +20,7 @@ struct LockedSource {
   BuildSystem build_system;
 };
 
-/// Snapshots each source of a run once, into the store. Not for several threads.
+/// Snapshots each source of a run once, into the store.
 class Sources {
  public:
   /// Sources are relative to `matrix_file`, and their snapshots leave out `output_folder`.
@@ -29,20 +30,27 @@ class Sources {
   LockedSource lock(const std::string& source, std::optional<bool> git, const Recipe& recipe,
                     Progress& progress);
 
+  /// Hashing a large archive takes time, so `lock` trusts the store and a job that is about to
+  /// unpack it calls this, from any thread. Returns the archive, made anew if it was damaged.
+  std::string sound_archive(const std::string& archive, Progress& progress);
+
  private:
   struct Stored {
     std::unique_ptr<Snapshot> snapshot;
     std::string archive;
+    std::string checked_archive;
     std::map<Strings, std::string> listings;  // By `sources`.
   };
 
   Stored& snapshot(const fs::path& source, bool with_repository, Progress& progress);
-  std::string archive(const Snapshot& snapshot, Progress& progress);
+  const std::string& listing(Stored& stored, const Strings& sources);
+  std::string archive(Stored& stored, Progress& progress);
 
   Site& site_;
   fs::path matrix_file_;
   fs::path output_folder_;
   std::map<std::pair<fs::path, bool>, Stored> snapshots_;
+  std::mutex checking_;
 };
 
 }  // namespace wheelgrid

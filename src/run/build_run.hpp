@@ -6,7 +6,7 @@
 
 #include "matrix/matrix.hpp"
 #include "run/observer.hpp"
-#include "run/scheduler.hpp"
+#include "run/report.hpp"
 #include "store/store.hpp"
 
 namespace wheelgrid {
@@ -22,24 +22,16 @@ struct BuildOptions {
   Strings labels;
 };
 
-/// One job that failed or had no runner, and the cells that it held up.
-struct Setback {
-  std::string job;
-  Outcome outcome;
-  Strings log_tail;
-  Strings cells;
-};
-
-struct RunReport {
-  RunRecord run;
-  std::vector<CellRecord> cells;
-  std::vector<Setback> setbacks;
-};
-
 /// Snapshots the sources, runs the job graph of the matrix, registers each cell as it finishes
 /// and copies its files out. Throws only for a fault of the run as a whole.
 RunReport run_matrix(const MatrixRequest& request, const Matrix& matrix,
                      const BuildOptions& options, Store& store, Observer& observer,
                      const std::stop_token& stop);
+
+/// Locks what `run_matrix` would, and says what it would run. With `compare`, also what has changed
+/// since each job last succeeded.
+std::vector<CellForecast> survey_matrix(const MatrixRequest& request, const Matrix& matrix,
+                                        const BuildOptions& options, bool compare, Store& store,
+                                        Observer& observer, const std::stop_token& stop);
 
 }  // namespace wheelgrid

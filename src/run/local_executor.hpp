@@ -4,49 +4,41 @@
 #include <string>
 #include <vector>
 
-#include "plan/plan.hpp"
+#include "engine/memory_guard.hpp"
 #include "resolve/resolver.hpp"
+#include "run/graph.hpp"
 #include "run/job_log.hpp"
-#include "run/scheduler.hpp"
+#include "run/rations.hpp"
 #include "steps/step.hpp"
 
 namespace wheelgrid {
-
-/// A node of the job graph, and what has become of it.
-struct Job {
-  Step step = Step::build;
-  std::string name;
-  const PlannedBuild* build = nullptr;
-  const Finishing* finishing = nullptr;
-  std::vector<std::size_t> needs;
-  LockedSource source;
-
-  Outcome outcome;
-  JobRecord attempt;  // This run's, or the earlier one that it reuses.
-  double seconds = 0;
-  Strings log_tail;
-
-  [[nodiscard]] bool is_recorded() const { return attempt.outcome.status != Status::not_run; }
-};
 
 struct ExecutorOptions {
   bool force = false;
   bool refresh = false;
   Strings labels;
+  Budget budget;
+  std::string matrix_file;
+  /// Only resolves and looks up. A job that would run ends as `not-run`, and nothing is recorded.
+  bool survey = false;
 };
 
 /// Runs jobs on this machine, reuses finished keys, and records every attempt in the store.
 class LocalExecutor : public Executor {
  public:
-  LocalExecutor(Site& site, std::vector<Job>& jobs, ExecutorOptions options, Observer& observer);
+  LocalExecutor(Site& site, Sources& sources, std::vector<Job>& jobs, ExecutorOptions options,
+                Observer& observer);
 
   std::optional<Outcome> prepare(std::size_t task, const std::stop_token& stop) override;
-  Outcome execute(std::size_t task, int threads, const std::stop_token& stop) override;
+  Limits limits(std::size_t task) override;
+  std::optional<Outcome> execute(std::size_t task, int threads,
+                                 const std::stop_token& stop) override;
 
  private:
   struct Attempt {
     std::unique_ptr<JobLog> log;
     Manifest manifest;
+    Limits limits;
     /// Held until the attempt is recorded, so that whoever waits for the key finds it.
     std::optional<FileLock> key_lock;
   };
@@ -59,15 +51,20 @@ class LocalExecutor : public Executor {
   void resolve_build(Job& job, Attempt& attempt);
   /// Gives the attempt its key. True if a finished one has the same, which the job then adopts.
   bool look_up(Job& job, const Manifest& manifest);
+  /// True if a finished job has the key by the time that this one holds it.
+  bool claim_key(Job& job, Attempt& attempt);
   Outcome build(Job& job, Attempt& attempt, int threads);
   Outcome finish(Job& job, Attempt& attempt);
-  StepRequest request_for(const Job& build, const Manifest& manifest, int threads, JobLog& log);
+  StepRequest request_for(const Job& build, const Manifest& manifest, JobLog& log);
 
   Site& site_;
+  Sources& sources_;
   std::vector<Job>& jobs_;
   ExecutorOptions options_;
   Observer& observer_;
   Resolver resolver_;
+  Rations rations_;
+  MemoryGuard guard_;
   std::vector<Attempt> attempts_;
 };
 

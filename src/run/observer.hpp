@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "model/records.hpp"
+#include "run/scheduler.hpp"
 
 namespace wheelgrid {
 
@@ -14,7 +15,7 @@ class Observer {
   Observer(Observer&&) = delete;
   virtual ~Observer() = default;
 
-  virtual void run_started(const RunRecord& run) = 0;
+  virtual void run_started(const RunRecord& run, const Budget& budget) = 0;
   /// A job is at work from its first phase until it rests, which it may do more than once.
   virtual void job_phase(const std::string& job, const std::string& phase) = 0;
   virtual void job_line(const std::string& job, const std::string& line) = 0;

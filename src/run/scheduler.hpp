@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <vector>
 
 #include "model/recipe.hpp"
@@ -11,10 +12,17 @@
 
 namespace wheelgrid {
 
+/// What a task waits for before it executes.
+enum class Pool {
+  none,     // It comes to an outcome in `prepare`.
+  compile,  // A share of the threads and the memory.
+};
+
 struct Task {
   std::vector<std::size_t> needs;  // Earlier tasks.
-  /// Set for a task that may compile. The others must come to an outcome in `prepare`.
-  std::optional<Limits> limits;
+  Pool pool = Pool::none;
+  /// Tasks of one family share a compiler cache. One of them fills it before the others start.
+  std::string family;
 };
 
 /// Decides where and how tasks run. Called from several threads, and never throws.
@@ -26,7 +34,11 @@ class Executor {
 
   /// Resolves the task and looks it up. Empty if it has to be executed.
   virtual std::optional<Outcome> prepare(std::size_t task, const std::stop_token& stop) = 0;
-  virtual Outcome execute(std::size_t task, int threads, const std::stop_token& stop) = 0;
+  /// Asked when the task's turn comes, since its siblings may have shown what it needs.
+  virtual Limits limits(std::size_t task) = 0;
+  /// Empty if it is to be executed once more.
+  virtual std::optional<Outcome> execute(std::size_t task, int threads,
+                                         const std::stop_token& stop) = 0;
 };
 
 /// What all running tasks may use together.
@@ -35,12 +47,17 @@ struct Budget {
   std::uint64_t memory = 0;
 };
 
-/// Takes every task to an outcome, and reports each to `on_done` on the calling thread.
+/// Both are called on the thread that runs the tasks.
+struct TaskEvents {
+  std::function<void(std::size_t, const Outcome&)> on_done;
+  std::function<void()> on_tick = [] {};  // Several times a second.
+};
+
+/// Takes every task to an outcome.
 ///
 /// A task behind one that did not succeed is skipped, and a failure stops nothing else. After a
 /// stop request no task starts to execute, but what has been built is still finished.
 void run_tasks(const std::vector<Task>& tasks, Executor& executor, const Budget& budget,
-               const std::stop_token& stop,
-               const std::function<void(std::size_t, const Outcome&)>& on_done);
+               const std::stop_token& stop, const TaskEvents& events);
 
 }  // namespace wheelgrid

@@ -2,125 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "base/error.hpp"
 #include "base/sha256.hpp"
 #include "source/archive.hpp"
 #include "source/git.hpp"
+#include "source/lister.hpp"
 
 namespace wheelgrid {
 namespace {
 
-using Kind = SourceEntry::Kind;
-
-std::string inside(const std::string& folder, const std::string& name) {
-  if (name == ".") return folder;
-  return folder == "." ? name : folder + '/' + name;
-}
-
-/// setuptools would find its old objects up to date, and pack them in place of the new source.
-bool is_build_leftover(const std::string& path) {
-  static const Strings globs = {"**/build/lib", "**/build/lib.*", "**/build/temp.*",
-                                "**/build/bdist.*", "**/__pycache__"};
-  return (path.find("build/") != std::string::npos ||
-          path.find("__pycache__") != std::string::npos) &&
-         is_selected(globs, path);
-}
-
-/// Collects the files under one root, and never follows a link.
-class Lister {
- public:
-  Lister(fs::path root, std::vector<fs::path> excluded, Progress& progress)
-      : root_(std::move(root)), excluded_(std::move(excluded)), progress_(progress) {
-    std::erase_if(excluded_, [&](const fs::path& path) { return is_within(root_, path); });
-  }
-
-  /// `pristine`: an unpacked archive, which has no leftovers.
-  void add_folder(const std::string& folder, bool pristine) {
-    if (folder != ".") entries_.push_back({folder, Kind::folder});
-    for (const auto& entry : fs::directory_iterator(root_ / folder)) {
-      const std::string path = inside(folder, entry.path().filename());
-      if (is_excluded(path)) continue;
-      if (!pristine && (entry.path().filename() == ".git" || is_build_leftover(path))) continue;
-      if (!fs::is_directory(entry.symlink_status())) {
-        add_file(path);
-      } else if (!pristine && is_checkout_root(entry.path())) {
-        add_checkout(path);
-      } else {
-        add_folder(path, pristine);
-      }
-    }
-  }
-
-  void add_checkout(const std::string& folder) {
-    const Git git(root_ / folder, progress_.stop());
-    std::set<std::string> paths;
-    for (const std::string& name : git.tracked()) paths.insert(inside(folder, name));
-    for (std::string name : git.untracked()) {
-      if (name.ends_with('/')) name.pop_back();
-      if (!is_build_leftover(name)) paths.insert(inside(folder, name));
-    }
-    for (const std::string& path : paths) {
-      if (is_excluded(path) || lies_behind_link(path)) continue;
-      if (!fs::is_directory(fs::symlink_status(root_ / path))) {
-        add_file(path);
-        continue;
-      }
-      entries_.push_back({path, Kind::folder});
-      if (is_checkout_root(root_ / path)) {
-        add_checkout(path);
-      } else if (fs::is_empty(root_ / path)) {
-        progress_.warn(fmt::format("the submodule {} is not checked out", path),
-                       "if the build needs it, run `git submodule update --init --recursive`");
-      }
-    }
-  }
-
-  std::vector<SourceEntry> finish() {
-    std::sort(entries_.begin(), entries_.end(),
-              [](const SourceEntry& a, const SourceEntry& b) { return a.path < b.path; });
-    return std::move(entries_);
-  }
-
- private:
-  [[nodiscard]] bool is_excluded(const std::string& path) const {
-    const std::string full = (root_ / path).string() + '/';
-    return std::any_of(excluded_.begin(), excluded_.end(), [&](const fs::path& excluded) {
-      return full.starts_with(excluded.string() + '/');
-    });
-  }
-
-  /// git still tracks the files of a folder that has been replaced by a link.
-  [[nodiscard]] bool lies_behind_link(const std::string& path) const {
-    return std::any_of(links_.begin(), links_.end(),
-                       [&](const std::string& link) { return path.starts_with(link); });
-  }
-
-  void add_file(const std::string& path) {
-    if (progress_.stop().stop_requested()) throw Cancelled();
-    const fs::path file = root_ / path;
-    const fs::file_status status = fs::symlink_status(file);
-    if (fs::is_symlink(status)) {
-      entries_.push_back({path, Kind::link, fs::read_symlink(file)});
-      if (std::error_code error; fs::is_directory(file, error)) links_.push_back(path + '/');
-    } else if (fs::is_regular_file(status)) {
-      const bool runs = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
-      entries_.push_back(
-          {path, runs ? Kind::program : Kind::file, sha256_file(file), fs::file_size(file)});
-    }
-  }
-
-  fs::path root_;
-  std::vector<fs::path> excluded_;
-  Progress& progress_;
-  std::vector<SourceEntry> entries_;
-  Strings links_;
-};
-
 std::vector<SourceEntry> list_folder(const fs::path& root, const std::vector<fs::path>& excluded,
-                                     bool pristine, Progress& progress) {
-  Lister lister(root, excluded, progress);
+                                     bool pristine, const fs::path& digests, Progress& progress) {
+  Lister lister(root, excluded, digests, progress);
   lister.add_folder(".", pristine);
   return lister.finish();
 }
@@ -131,8 +24,13 @@ fs::path unpack_sdist(const fs::path& file, const fs::path& folder, const std::s
   return top.size() == 1 && fs::is_directory(top[0].symlink_status()) ? top[0].path() : folder;
 }
 
-std::string escape(const std::string& text) {
-  return replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\n", "\\n"), "\t", "\\t");
+void append_escaped(std::string& listing, const std::string& text) {
+  const auto is_special = [](char c) { return c == '\\' || c == '\n' || c == '\t'; };
+  if (std::none_of(text.begin(), text.end(), is_special)) {
+    listing += text;
+  } else {
+    listing += replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\n", "\\n"), "\t", "\\t");
+  }
 }
 
 }  // namespace
@@ -153,13 +51,13 @@ Snapshot::Snapshot(const Request& request, Progress& progress)
   root_ = fs::canonical(request.source);
   if (!fs::is_directory(root_)) {
     root_ = unpack_sdist(root_, scratch_->path(), progress.stop());
-    entries_ = list_folder(root_, {}, true, progress);
+    entries_ = list_folder(root_, {}, true, {}, progress);
   } else if (Git(root_, progress.stop()).covers_folder()) {
     list_checkout(request, progress);
   } else {
     std::vector<fs::path> excluded = request.excluded;
     excluded.push_back(request.matrix_file);
-    entries_ = list_folder(root_, excluded, false, progress);
+    entries_ = list_folder(root_, excluded, false, request.digests, progress);
   }
 }
 
@@ -178,7 +76,7 @@ void Snapshot::list_checkout(const Request& request, Progress& progress) {
                            contains(Git(root_, progress.stop()).tracked(),
                                     request.matrix_file.lexically_relative(root_).string());
   if (!keep_matrix) excluded.push_back(request.matrix_file);
-  Lister lister(root_, excluded, progress);
+  Lister lister(root_, excluded, request.digests, progress);
   lister.add_checkout(".");
   entries_ = lister.finish();
 }
@@ -189,8 +87,11 @@ std::string Snapshot::listing(const Strings& sources) const {
     text += fmt::format("git\t{}\t{}\n", commit_, sha256(repository_state_));
   for (const SourceEntry& entry : entries_) {
     if (!is_selected(sources, entry.path)) continue;
-    text += fmt::format("{}\t{}\t{}\n", static_cast<char>(entry.kind), escape(entry.content),
-                        escape(entry.path));
+    text += {static_cast<char>(entry.kind), '\t'};
+    append_escaped(text, entry.content);
+    text += '\t';
+    append_escaped(text, entry.path);
+    text += '\n';
   }
   return text;
 }
@@ -199,10 +100,31 @@ std::string project_folder_in(const std::string& listing) {
   return listing.substr(0, listing.find('\n'));
 }
 
+std::map<std::string, std::string> files_in(const std::string& listing) {
+  std::map<std::string, std::string> files;
+  for (const std::string& line : split(listing, '\n')) {
+    const Strings fields = split(line, '\t');
+    if (fields.size() != 3) continue;
+    if (fields[0] == "git") {
+      files[".git (HEAD)"] = fields[1];
+      files[".git (tags and index)"] = fields[2];
+    } else if (fields[0] == "f") {
+      files[fields[2]] = fields[1];
+    } else {
+      files[fields[2]] = fields[0] == "d"
+                             ? "a folder"
+                             : (fields[0] == "x" ? "executable " : "a link to ") + fields[1];
+    }
+  }
+  return files;
+}
+
 std::string Snapshot::read(const std::string& path, const Strings& sources) const {
   const std::string wanted = fs::path(inside(project_folder_, path)).lexically_normal();
-  const bool listed = std::any_of(entries_.begin(), entries_.end(),
-                                  [&](const SourceEntry& entry) { return entry.path == wanted; });
+  const auto found =
+      std::partition_point(entries_.begin(), entries_.end(),
+                           [&](const SourceEntry& entry) { return entry.path < wanted; });
+  const bool listed = found != entries_.end() && found->path == wanted;
   const bool readable =
       listed && is_selected(sources, wanted) && fs::is_regular_file(root_ / wanted);
   return readable ? read_file(root_ / wanted) : "";

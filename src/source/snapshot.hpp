@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -36,6 +36,7 @@ class Snapshot {
     fs::path matrix_file;
     bool with_repository = false;  // Adds a self-contained .git, if the source has a repository.
     fs::path scratch;
+    fs::path digests;  // Where to remember digests between runs; may be empty.
   };
 
   Snapshot(const Request& request, Progress& progress);
@@ -65,5 +66,7 @@ class Snapshot {
 
 /// The `project_folder()` of the snapshot that gave `listing`.
 std::string project_folder_in(const std::string& listing);
+/// What `listing` says of each path.
+std::map<std::string, std::string> files_in(const std::string& listing);
 
 }  // namespace wheelgrid

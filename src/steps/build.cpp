@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "environment/compiler_cache.hpp"
 #include "environment/requirements.hpp"
 #include "environment/workspace.hpp"
 #include "model/gpu_target.hpp"
@@ -45,14 +46,16 @@ void lay_out_inputs(const Blobs& blobs, const Manifest& manifest, const Workspac
 
 void pass_settings(const StepRequest& request, const fs::path& project, Workspace& workspace) {
   const Recipe& recipe = request.manifest.recipe;
-  const std::string threads = std::to_string(request.threads);
+  const int per_compiler = std::min(request.threads_per_compiler, request.threads);
+  const std::string jobs = std::to_string(request.threads / per_compiler);
   workspace.set("package", recipe.package);
   workspace.export_variables({{"WHEELGRID_OUT", workspace.in_job("out")},
                               {"WHEELGRID_INPUTS", workspace.in_job("inputs")},
                               {"WHEELGRID_PROJECT", workspace.in_job(project)},
-                              {"MAX_JOBS", threads},
-                              {"CMAKE_BUILD_PARALLEL_LEVEL", threads},
-                              {"NVCC_THREADS", "1"}});
+                              {"MAX_JOBS", jobs},
+                              {"CMAKE_BUILD_PARALLEL_LEVEL", jobs},
+                              {"CARGO_BUILD_JOBS", jobs},
+                              {"NVCC_THREADS", std::to_string(per_compiler)}});
   workspace.export_variables(gpu_variables(recipe.target.accel, recipe.gpu_archs));
   if (recipe.network) workspace.allow_network(recipe);
   workspace.export_variables(recipe.env);
@@ -104,6 +107,37 @@ StepResult collect_outputs(const Blobs& blobs, const Recipe& recipe, const fs::p
   return result;
 }
 
+StepResult conclude(const ContainerResult& result, const StepRequest& request, const Blobs& blobs,
+                    const Workspace& workspace) {
+  if (result.ok()) {
+    StepResult built = collect_outputs(blobs, request.manifest.recipe, workspace.on_host("out"));
+    if (const std::string torch = workspace.read_state("torch"); !torch.empty()) {
+      built.outputs.push_back({torch_record, blobs.put_text(torch), torch.size()});
+    }
+    return built;
+  }
+  if (result.timed_out && request.bounds.timeout) {
+    const auto seconds = static_cast<double>(request.bounds.timeout->count());
+    return failure(Reason::timeout, "still running after " + format_duration(seconds),
+                   "raise build.timeout");
+  }
+  if (result.out_of_memory) {
+    return failure(
+        Reason::oom,
+        fmt::format("ran out of memory with {}{}",
+                    count_of(static_cast<std::size_t>(request.threads), "thread"),
+                    result.memory > 0 ? ", at " + format_size(result.memory) : ""),
+        "give the run more with --memory or a larger machine, or drop a GPU target; if the "
+        "project ignores $MAX_JOBS, pass that to its build tool");
+  }
+  const std::string stage = trim(workspace.read_state("stage"));
+  StepResult failed = failure(
+      stage.empty() ? Reason::toolchain : Reason::build,
+      fmt::format("{} exited with {}", stage.empty() ? "the set-up" : stage, result.exit_code));
+  failed.missing_requirements = tokens(workspace.read_state("requirements"), "\n");
+  return failed;
+}
+
 }  // namespace
 
 StepResult run_build(Site& site, const StepRequest& request, Progress& progress) {
@@ -114,6 +148,9 @@ StepResult run_build(Site& site, const StepRequest& request, Progress& progress)
   Workspace workspace(site, recipe, environment, progress);
   Requirements(site, recipe, environment, request.uv, progress)
       .provide(blobs.read(manifest.requirements), workspace);
+  if (request.ccache) {
+    attach_compiler_cache(site, *request.ccache, recipe, environment, workspace, progress);
+  }
 
   progress.phase("build");
   extract_archive(blobs.path(request.source_archive), workspace.on_host("src"), recipe.sources,
@@ -127,26 +164,10 @@ StepResult run_build(Site& site, const StepRequest& request, Progress& progress)
 
   const ContainerResult result = workspace.run(
       "build.sh", backend_arguments(manifest, workspace.on_host(project / recipe.package)),
-      request.timeout);
-  if (result.ok()) {
-    StepResult built = collect_outputs(blobs, recipe, workspace.on_host("out"));
-    if (const std::string torch = workspace.read_state("torch"); !torch.empty()) {
-      built.outputs.push_back({torch_record, blobs.put_text(torch), torch.size()});
-    }
-    return built;
-  }
-  if (result.timed_out && request.timeout) {
-    return failure(
-        Reason::timeout,
-        "still running after " + format_duration(static_cast<double>(request.timeout->count())),
-        "raise build.timeout");
-  }
-  const std::string stage = trim(workspace.read_state("stage"));
-  StepResult failed = failure(
-      stage.empty() ? Reason::toolchain : Reason::build,
-      fmt::format("{} exited with {}", stage.empty() ? "the set-up" : stage, result.exit_code));
-  failed.missing_requirements = tokens(workspace.read_state("requirements"), "\n");
-  return failed;
+      request.bounds);
+  StepResult concluded = conclude(result, request, blobs, workspace);
+  concluded.compiles = count_compiles(workspace, progress);
+  return concluded;
 }
 
 }  // namespace wheelgrid

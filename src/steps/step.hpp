@@ -15,8 +15,10 @@ struct StepRequest {
   Manifest manifest;
   std::string source_archive;  // A blob that holds the files of `manifest.source`.
   std::optional<CondaLock> uv;
-  std::optional<std::chrono::seconds> timeout;
+  std::optional<CondaLock> ccache;
+  Bounds bounds;
   int threads = 1;
+  int threads_per_compiler = 1;
 };
 
 struct StepResult {
@@ -24,6 +26,7 @@ struct StepResult {
   std::vector<StoredFile> outputs;  // In the store already.
   /// What the backend wants installed before it builds. The step must then run again.
   Strings missing_requirements;
+  CompileCounts compiles;
 };
 
 /// Builds a private copy of the source in a container.

@@ -44,7 +44,9 @@ CREATE TABLE jobs (
   impure INTEGER NOT NULL,
   started TEXT NOT NULL,
   seconds REAL NOT NULL,
-  log_blob TEXT NOT NULL
+  log_blob TEXT NOT NULL,
+  compile_hits INTEGER NOT NULL,
+  compile_misses INTEGER NOT NULL
 );
 CREATE INDEX jobs_by_key ON jobs (key);
 CREATE TABLE job_outputs (
@@ -77,6 +79,7 @@ CREATE TABLE cell_jobs (
   PRIMARY KEY (run, cell, job),
   FOREIGN KEY (run, cell) REFERENCES cells
 );
+CREATE INDEX cell_jobs_by_cell ON cell_jobs (cell);
 CREATE TABLE artifacts (
   id INTEGER PRIMARY KEY,
   run TEXT NOT NULL,

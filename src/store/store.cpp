@@ -111,10 +111,11 @@ std::vector<RunRecord> Store::runs() {
 void Store::record_job(const JobRecord& job) {
   database_.transaction([&] {
     database_.query(
-        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         {job.id, job.run, name(job.step), job.name, job.key, job.source_blob, job.source_commit,
          name(job.outcome.status), name(job.outcome.reason), job.outcome.message,
-         integer(job.impure ? 1 : 0), job.started, job.seconds, job.log_blob});
+         integer(job.impure ? 1 : 0), job.started, job.seconds, job.log_blob,
+         std::int64_t{job.compiles.hits}, std::int64_t{job.compiles.misses}});
     for (const StoredFile& file : job.outputs) {
       database_.query("INSERT INTO job_outputs VALUES (?, ?, ?, ?)",
                       {job.id, file.name, file.sha256, integer(file.size)});
@@ -127,7 +128,8 @@ JobRecord Store::job(const std::string& id) {
       database_
           .query(
               "SELECT run, step, name, key, source_blob, source_commit, status, reason, message,"
-              " impure, started, seconds, log_blob FROM jobs WHERE id = ?",
+              " impure, started, seconds, log_blob, compile_hits, compile_misses FROM jobs WHERE "
+              "id = ?",
               {id})
           .at(0);
   JobRecord job{.id = id,
@@ -141,7 +143,8 @@ JobRecord Store::job(const std::string& id) {
                 .impure = row[9] == "1",
                 .started = row[10],
                 .seconds = std::stod(row[11]),
-                .log_blob = row[12]};
+                .log_blob = row[12],
+                .compiles = {std::stoi(row[13]), std::stoi(row[14])}};
   for (const Strings& file : database_.query(
            "SELECT file, sha256, size FROM job_outputs WHERE job = ? ORDER BY file", {id})) {
     job.outputs.push_back({file[0], file[1], std::stoull(file[2])});
@@ -161,24 +164,41 @@ std::optional<JobRecord> Store::find_finished(const std::string& key) {
   return found;
 }
 
-void Store::record_cell(const std::string& run, const CellRecord& cell) {
+std::optional<JobRecord> Store::last_success(const std::string& matrix_file,
+                                             const std::string& cell, Step step,
+                                             const std::string& part_job) {
+  // A cell may have shared another's job, so only those of parts are known by their names.
+  const auto rows = database_.query(
+      "SELECT job FROM cell_jobs JOIN jobs ON jobs.id = job JOIN runs ON runs.id = cell_jobs.run"
+      " WHERE matrix_file = ?1 AND cell = ?2 AND step = ?3 AND jobs.status IN ('built', 'passed')"
+      " AND (name = ?4 OR (?4 = '' AND name NOT LIKE '%/%')) ORDER BY cell_jobs.rowid DESC LIMIT 1",
+      {matrix_file, cell, name(step), part_job});
+  return rows.empty() ? std::nullopt : std::optional(job(rows[0][0]));
+}
+
+void Store::record_cells(const std::string& run, const std::vector<CellRecord>& cells) {
+  if (cells.empty()) return;
   database_.transaction([&] {
-    database_.query(
-        "UPDATE cells SET status = ?, build_status = ?, test_status = ?, reason = ?, message = ?,"
-        " seconds = ? WHERE run = ? AND name = ?",
-        {name(cell.outcome.status), name(cell.build_status), name(cell.test_status),
-         name(cell.outcome.reason), cell.outcome.message, cell.seconds, run, cell.name});
-    for (const std::string& job : cell.jobs) {
-      database_.query("INSERT OR IGNORE INTO cell_jobs VALUES (?, ?, ?)", {run, cell.name, job});
-    }
-    for (const Artifact& artifact : cell.artifacts) {
-      database_.query(
-          "INSERT INTO artifacts (run, cell, job, file, sha256, size, created)"
-          " VALUES (?, ?, ?, ?, ?, ?, ?)",
-          {run, cell.name, artifact.job, artifact.file, artifact.sha256, integer(artifact.size),
-           artifact.created});
-    }
+    for (const CellRecord& cell : cells) record_cell(run, cell);
   });
+}
+
+void Store::record_cell(const std::string& run, const CellRecord& cell) {
+  database_.query(
+      "UPDATE cells SET status = ?, build_status = ?, test_status = ?, reason = ?, message = ?,"
+      " seconds = ? WHERE run = ? AND name = ?",
+      {name(cell.outcome.status), name(cell.build_status), name(cell.test_status),
+       name(cell.outcome.reason), cell.outcome.message, cell.seconds, run, cell.name});
+  for (const std::string& job : cell.jobs) {
+    database_.query("INSERT OR IGNORE INTO cell_jobs VALUES (?, ?, ?)", {run, cell.name, job});
+  }
+  for (const Artifact& artifact : cell.artifacts) {
+    database_.query(
+        "INSERT OR IGNORE INTO artifacts (run, cell, job, file, sha256, size, created)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        {run, cell.name, artifact.job, artifact.file, artifact.sha256, integer(artifact.size),
+         artifact.created});
+  }
 }
 
 std::vector<CellRecord> Store::cells(const std::string& run) {
@@ -229,9 +249,9 @@ Strings Store::recorded_blobs() {
       " UNION SELECT matrix_blob FROM runs UNION SELECT blob FROM locks) WHERE digest != ''"));
 }
 
-std::optional<std::string> Store::find_lock(const std::string& request) {
+std::optional<std::string> Store::locked_blob(const std::string& request) {
   const auto rows = database_.query("SELECT blob FROM locks WHERE request = ?", {request});
-  if (rows.empty() || !blobs_.intact(rows[0][0])) return std::nullopt;
+  if (rows.empty() || !fs::exists(blobs_.path(rows[0][0]))) return std::nullopt;
   return rows[0][0];
 }
 

@@ -40,9 +40,12 @@ class Store {
   /// The newest successful attempt at `key` whose files are all intact.
   std::optional<JobRecord> find_finished(const std::string& key);
   JobRecord job(const std::string& id);
+  /// The job that last succeeded at this step for a cell; or, given its name, for one of its parts.
+  std::optional<JobRecord> last_success(const std::string& matrix_file, const std::string& cell,
+                                        Step step, const std::string& part_job);
 
-  /// Records the result of a cell, and registers all of its artifacts or none.
-  void record_cell(const std::string& run, const CellRecord& cell);
+  /// Records the results of cells, and registers all of their artifacts or none.
+  void record_cells(const std::string& run, const std::vector<CellRecord>& cells);
   /// In the order of the matrix, without their artifacts.
   std::vector<CellRecord> cells(const std::string& run);
 
@@ -51,12 +54,14 @@ class Store {
   /// The manifests, snapshots, locks and logs that rows name.
   Strings recorded_blobs();
 
-  std::optional<std::string> find_lock(const std::string& request);
+  /// The blob that `request` last resolved to, if it is there. It may be damaged.
+  std::optional<std::string> locked_blob(const std::string& request);
   void record_lock(const std::string& request, const std::string& blob);
 
  private:
   [[nodiscard]] fs::path live_logs(const std::string& run) const { return folder_ / "live" / run; }
   [[nodiscard]] bool is_alive(const std::string& run) const;
+  void record_cell(const std::string& run, const CellRecord& cell);
 
   fs::path folder_;
   Blobs blobs_;

@@ -42,11 +42,11 @@ TEST_F(StoreTest, ACellIsRegisteredWholeOrNotAtAll) {
   record("job", Status::built, "1");
   CellRecord cell{.name = "it's'; --", .outcome = {Status::built}};
   cell.artifacts = {{.file = "a.whl", .sha256 = "aa", .job = "job"}, {.job = "no such job"}};
-  EXPECT_THROW(store.record_cell("run", cell), Error);
+  EXPECT_THROW(store.record_cells("run", {cell}), Error);
   EXPECT_THAT(store.artifacts(), IsEmpty());
 
   cell.artifacts.pop_back();
-  store.record_cell("run", cell);
+  store.record_cells("run", {cell});
   EXPECT_EQ(store.artifacts().at(0).cell, "it's'; --");
 }
 

@@ -6,6 +6,8 @@ wg_scripts=${0%/*}
 . "$wg_scripts/common.sh"
 # shellcheck source=src/environment/scripts/toolchain.sh
 . "$wg_scripts/toolchain.sh"
+# shellcheck source=src/environment/scripts/cache.sh
+. "$wg_scripts/cache.sh"
 
 stage() {
   echo "$1" >"$wg_job/state/stage"
@@ -17,21 +19,39 @@ hook() {
   /bin/sh -e "$wg_scripts/$1.hook"
 }
 
+# ninja reads no variable for its job count, and meson-python gives it none.
+bound_ninja() {
+  rm -f "$wg_job/bin/ninja"
+  hash -r
+  wg_ninja=$(command -v ninja) || return 0
+  shim ninja "$wg_ninja" -j "$MAX_JOBS"
+}
+
 use_python
 use_libraries
 use_toolchain
 cd "$WHEELGRID_PROJECT/$wg_package"
 
 if [ -f "$wg_scripts/before.hook" ]; then
+  bound_ninja
+  # In an image this hook may replace the compilers.
+  if [ -z "$wg_in_image" ]; then use_compiler_cache; fi
   hook before
+  rm -rf "$wg_cache"
   use_toolchain
 fi
 check_toolchain
+use_compiler_cache
+bound_ninja
 if [ -n "$wg_repair_layer" ]; then use_repair_tools; fi
 if [ -f "$wg_scripts/command.hook" ]; then
   hook command
 else
   stage "the build backend"
+  # scikit-build-core would build in a folder with a random name, which no cached result has.
+  if ! printf '%s\n' "$@" | grep -qs build-dir - pyproject.toml; then
+    export SKBUILD_BUILD_DIR="${SKBUILD_BUILD_DIR:-$wg_job/cmake}"
+  fi
   # A process each, as pip does it: backends keep state between calls.
   python "$wg_scripts/backend.py" requirements "$wg_job/state/requirements" "$@"
   python "$wg_scripts/backend.py" wheel "$WHEELGRID_OUT" "$@"

@@ -28,6 +28,12 @@ quote() { printf "'%s'" "$(printf %s "$1" | sed "s/'/'\\\\''/g")"; }
 shim() {
   wg_file=$wg_job/bin/$1
   shift
+  shim_at "$wg_file" "$@"
+}
+
+shim_at() {
+  wg_file=$1
+  shift
   {
     printf '#!/bin/sh\nexec'
     for wg_word; do printf ' %s' "$(quote "$wg_word")"; done

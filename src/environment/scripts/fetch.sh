@@ -20,7 +20,9 @@ if [ "$wg_action" = lock ]; then
   if "$wg_uv" pip compile --help | grep -q -e --prerelease-package; then
     for wg_name in $wg_prereleases; do set -- "$@" "--prerelease-package=$wg_name=allow"; done
   fi
+  # uv keeps the versions that it finds in its output file, where they fit.
+  cp preferences.txt "$wg_job/state/lock"
   exec "$wg_uv" pip compile --generate-hashes --no-header --no-annotate "$@" pyproject.toml \
-    >"$wg_job/state/lock" 2>"$wg_job/state/errors"
+    --output-file "$wg_job/state/lock" >/dev/null 2>"$wg_job/state/errors"
 fi
 "$wg_uv" pip install --no-deps --no-sources --target "$wg_target" "$@" -r requirements.txt

@@ -1,0 +1,118 @@
+#include "run/graph.hpp"
+
+#include <fmt/core.h>
+
+#include "base/units.hpp"
+
+namespace wheelgrid {
+
+Graph::Graph(const Plan& plan) {
+  for (const PlannedBuild& build : plan.builds) {
+    Job& job = jobs.emplace_back(Job{.name = build.name, .build = &build});
+    for (const BuildInput& input : build.inputs) job.needs.push_back(input.build);
+  }
+  std::map<std::pair<std::size_t, std::string>, std::size_t> finish_of;
+  for (const PlannedCell& cell : plan.cells) {
+    const auto [finish, is_new] =
+        finish_of.try_emplace({cell.build, serialize(cell.finishing)}, jobs.size());
+    if (is_new) {
+      jobs.push_back(
+          {Step::finish, cell.name, &plan.builds[cell.build], &cell.finishing, {cell.build}});
+    }
+    cells_of_[finish->second].push_back(cells.size());
+    last_job_.push_back(finish->second);
+    cells.push_back({cell.name, serialize(cell.axes), cell.artifact, cell.optional});
+  }
+}
+
+std::vector<Task> Graph::tasks() const {
+  std::vector<Task> tasks;
+  for (const Job& job : jobs) {
+    tasks.push_back({job.needs});
+    if (job.step != Step::build) continue;
+    tasks.back().pool = Pool::compile;
+    if (job.build->limits.ccache) tasks.back().family = job.build->family;
+  }
+  return tasks;
+}
+
+std::vector<CellRecord*> Graph::conclude(std::size_t task, const Outcome& outcome,
+                                         const Store& store, const std::string& run) {
+  jobs[task].outcome = outcome;
+  std::vector<CellRecord*> ended;
+  for (const std::size_t index : cells_of_[task]) {
+    CellRecord& cell = cells[index];
+    conclude_cell(index);
+    if (succeeded(outcome.status)) {
+      for (const StoredFile& file : jobs[task].attempt.outputs) {
+        if (is_internal(file.name)) continue;
+        cell.artifacts.push_back({file.name, file.sha256, file.size,
+                                  store.blobs().path(file.sha256), cell.name, run, cell.label,
+                                  jobs[task].attempt.id, utc_now()});
+      }
+    }
+    ended.push_back(&cell);
+  }
+  return ended;
+}
+
+Status Graph::status() const {
+  const bool any_built = std::any_of(cells.begin(), cells.end(), [](const CellRecord& cell) {
+    return cell.outcome.status != Status::cached;
+  });
+  return std::max(worst_, any_built ? Status::built : Status::cached);
+}
+
+std::size_t Graph::cause_of(std::size_t task) const {
+  if (jobs[task].outcome.status != Status::skipped) return task;
+  for (const std::size_t need : jobs[task].needs) {
+    if (jobs[need].outcome.status > Status::running) return cause_of(need);
+  }
+  return task;
+}
+
+void Graph::list_jobs(std::size_t task, std::vector<std::size_t>& list) const {
+  if (contains(list, task)) return;
+  for (const std::size_t need : jobs[task].needs) list_jobs(need, list);
+  list.push_back(task);
+}
+
+std::vector<std::size_t> Graph::jobs_of(std::size_t cell) const {
+  std::vector<std::size_t> list;
+  list_jobs(last_job_[cell], list);
+  return list;
+}
+
+void Graph::conclude_cell(std::size_t index) {
+  CellRecord& cell = cells[index];
+  const std::size_t finish = last_job_[index];
+  const Job& build = jobs[jobs[finish].needs[0]];
+  const Outcome& finished = jobs[finish].outcome;
+  cell.outcome =
+      succeeded(build.outcome.status) && !succeeded(finished.status) ? finished : build.outcome;
+  cell.build_status = cell.outcome.status;
+  cell.seconds = build.seconds + jobs[finish].seconds;
+  cell.compiles = build.compiles;
+  for (const std::size_t task : jobs_of(index)) {
+    const Job& job = jobs[task];
+    // A job that has no outcome yet is another thread's to touch.
+    if (job.outcome.status == Status::not_run) continue;
+    append(cell.jobs, job.failed_attempts);
+    if (job.is_recorded() && !contains(cell.jobs, job.attempt.id))
+      cell.jobs.push_back(job.attempt.id);
+  }
+
+  const std::size_t blamed = cause_of(finish);
+  const Job& cause = jobs[blamed];
+  const Status status = cause.outcome.status;
+  if (!cell.optional || status == Status::cancelled) worst_ = std::max(worst_, status);
+  if (cell.outcome.status == Status::skipped) {
+    cell.outcome.message = fmt::format("needs {}: {}", cause.name, name(status));
+  }
+  if (status == Status::failed || status == Status::no_runner) {
+    setbacks.try_emplace(blamed, Setback{cause.name, cause.outcome, cause.log_tail})
+        .first->second.cells.push_back(cell.name);
+  }
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "plan/plan.hpp"
+#include "resolve/sources.hpp"
+#include "run/report.hpp"
+#include "run/scheduler.hpp"
+
+namespace wheelgrid {
+
+/// A node of the job graph, and what has become of it.
+struct Job {
+  Step step = Step::build;
+  std::string name;
+  const PlannedBuild* build = nullptr;
+  const Finishing* finishing = nullptr;
+  std::vector<std::size_t> needs;
+  LockedSource source;
+
+  Outcome outcome;
+  JobRecord attempt;  // This run's last, or the earlier one that it reuses.
+  Strings failed_attempts;
+  CompileCounts compiles;
+  double seconds = 0;
+  Strings log_tail;
+
+  [[nodiscard]] bool is_recorded() const { return attempt.outcome.status != Status::not_run; }
+};
+
+/// The job graph of one run, and its cells as the jobs behind them end.
+class Graph {
+ public:
+  explicit Graph(const Plan& plan);
+
+  [[nodiscard]] std::vector<Task> tasks() const;
+  /// Takes in the outcome of a job, and returns the cells that have ended with it.
+  std::vector<CellRecord*> conclude(std::size_t task, const Outcome& outcome, const Store& store,
+                                    const std::string& run);
+  /// The worst that befell a cell that is not optional.
+  [[nodiscard]] Status status() const;
+  /// The jobs behind a cell, each after those that it needs.
+  [[nodiscard]] std::vector<std::size_t> jobs_of(std::size_t cell) const;
+
+  std::vector<Job> jobs;  // Builds first, in the places that they have in the plan.
+  std::vector<CellRecord> cells;
+  std::map<std::size_t, Setback> setbacks;
+
+ private:
+  /// The job that is to blame for a skipped one; any other job stands for itself.
+  [[nodiscard]] std::size_t cause_of(std::size_t task) const;
+  void list_jobs(std::size_t task, std::vector<std::size_t>& list) const;
+  void conclude_cell(std::size_t index);
+
+  std::vector<std::size_t> last_job_;                         // By cell.
+  std::map<std::size_t, std::vector<std::size_t>> cells_of_;  // By finish job.
+  Status worst_ = Status::cached;
+};
+
+}  // namespace wheelgrid
