@@ -14,6 +14,8 @@ from pathlib import Path
 
 import pytest
 
+from tiny_backend import wheel_files, write_zip
+
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = ROOT / "build/wheelgrid"
 DEMO = ROOT / "matrices/demo"
@@ -77,6 +79,14 @@ def statuses(report):
     return {cell["name"]: cell["status"] for cell in report["cells"]}
 
 
+def publish_helper(index, version, project="helper", tag="py3-none-any"):
+    """Puts a package that prints its version on an index."""
+    (index / project).mkdir(parents=True, exist_ok=True)
+    name = f"{project}-{version}-{tag}.whl"
+    files = {f"{project}.py": f"print('{project} {version}')".encode()}
+    write_zip(index / project / name, wheel_files(name, files))
+
+
 class Project:
     """A folder with a tiny project in it, a store of its own, and the shared cache."""
 
@@ -107,6 +117,7 @@ class Project:
     def use_system_toolchain(self):
         """The quickest start: nothing to resolve or install."""
         self.options = ["--set", "build.toolchain=system", "--set", f"build.python={HOST_PYTHON}"]
+        self.options += ["--set", "build.ccache=false"]
 
     def become_stranger(self, user=STRANGER):
         need_root()
@@ -120,7 +131,7 @@ class Project:
         output("chown", "-R", f"{user}:{user}", self.top)
 
     def start(self, *arguments, **options):
-        extra = self.options if arguments[0] == "build" else []
+        extra = self.options if arguments[0] in ("build", "explain", "plan") else []
         user = [f"--reuid={self.user}", f"--regid={self.user}", "--clear-groups"]
         return subprocess.Popen(
             [*self.prefix, *(["setpriv", *user] if self.user else []), self.binary]
@@ -133,7 +144,8 @@ class Project:
     def run(self, *arguments, code=0):
         process = self.start(*arguments)
         self.stdout, self.stderr = process.communicate()
-        assert process.returncode == code, (self.stdout + self.stderr)[-6000:]
+        said = self.stderr + ("" if "--json" in arguments else self.stdout)
+        assert process.returncode == code, said[-5000:]
         return self.stdout
 
     def json(self, *arguments, code=0):
@@ -150,6 +162,10 @@ class Project:
 
     def wait_for_log(self, cell, text):
         wait_until(lambda: text in self.start("logs", cell).communicate()[0])
+
+    def compiled(self, cell):
+        """The sources that the compiler cache did not have, in the cell's latest build."""
+        return self.run("logs", cell).rsplit(" compiled:", 1)[1].splitlines()[0].split()
 
     def leftovers(self):
         return list((self.cache / "work").iterdir())

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import STRANGER, facts_of, need_root, output, statuses
-from tiny_backend import wheel_files, write_zip
+from support import STRANGER, facts_of, need_root, output, publish_helper, statuses
 
 THREE_CELLS = """
     matrix.n = [1, 2, 3]
@@ -67,6 +66,8 @@ def test_two_processes_build_one_key_once(quick):
     first = quick.start("build")
     quick.wait_for_log("default", "started")
     assert quick.build_one()["status"] == "cached"
+    said = quick.stderr
+    assert f"waiting for default of run {quick.json('runs')['runs'][1]['run']}" in said
     first.communicate()
     assert first.returncode == 0
 
@@ -166,14 +167,6 @@ def test_exit_codes_tell_failure_from_no_runner_and_spare_optional_cells(quick):
     assert "no cell is selected" in quick.build("nothing", code=2)["errors"][-1]["message"]
     quick.build("--set", "project.source=absent", code=2)
     quick.run("build", "--no-such-flag", code=2)
-
-
-def publish_helper(index, version):
-    """Puts a package that prints its version on an index."""
-    (index / "helper").mkdir(parents=True, exist_ok=True)
-    name = f"helper-{version}-py3-none-any.whl"
-    files = {"helper.py": f"print('helper {version}')".encode()}
-    write_zip(index / "helper" / name, wheel_files(name, files))
 
 
 def test_a_package_that_the_backend_asks_for_is_locked_and_installed(conda, served):

@@ -1,0 +1,97 @@
+"""Threads and memory, with processes that really take it."""
+
+import re
+
+import pytest
+
+from support import BASE_IMAGE, facts_of, need
+
+# Takes 150 MiB for each of its jobs, and holds it long enough to be seen.
+HOG = """python -c 'import os, time; a = b"x" * (150 * int(os.environ["MAX_JOBS"]) << 20); time.sleep(2)'"""
+
+
+def attempts(project, cell):
+    return [int(n) for n in re.findall(r"; (\d+) threads? of", project.run("logs", cell))]
+
+
+def test_threads_over_all_cells_fit_the_memory(quick):
+    quick.matrix("""
+        matrix.n = [1, 2, 3]
+        [build]
+        env = { N = "${{ n }}", NVCC_THREADS = 2 }
+        memory-per-job = "4GiB"
+        before = 'date +from:%s%N; sleep 1; date +to:%s%N'
+    """)
+    report = quick.build("-j", "64", "--memory", "16GiB")
+    assert "3 cells, on 64 threads and 16" in quick.stderr
+    steps = []
+    for cell in report["cells"]:
+        env = facts_of(cell)["env"]
+        assert env["NVCC_THREADS"] == "2" and env["MAX_JOBS"] == env["CMAKE_BUILD_PARALLEL_LEVEL"]
+        for edge, time in re.findall(r"(from|to):(\d+)", quick.run("logs", cell["name"])):
+            steps.append((int(time), int(env["MAX_JOBS"]) * (2 if edge == "from" else -2)))
+    assert max(sum(change for time, change in steps if time <= now) for now, _ in steps) == 4
+
+
+def test_the_limit_is_the_cgroups_and_not_the_hosts(quick):
+    need("bwrap")
+    for controller in ("", "memory"):
+        (quick.top / "cgroup" / controller).mkdir(parents=True, exist_ok=True)
+        (quick.top / "cgroup" / controller / "memory.max").write_text(str(3 << 30))
+    quick.prefix = [
+        "bwrap",
+        "--dev-bind",
+        "/",
+        "/",
+        "--bind",
+        quick.top / "cgroup",
+        "/sys/fs/cgroup",
+    ]
+    quick.matrix("")
+    assert facts_of(quick.build_one("-j", "64", "--engine", "host"))["env"]["MAX_JOBS"] == "2"
+
+
+def test_ninja_keeps_to_the_jobs_share(conda):
+    conda.write(
+        "build.ninja",
+        "rule r\n  command = mkdir busy && sleep 1 && rmdir busy\nbuild a: r\nbuild b: r\n",
+    )
+    conda.matrix("build = { before = 'ninja', jobs = 1 }")
+    assert conda.build_one()["status"] == "built"
+
+
+@pytest.mark.parametrize("engine", ["sandbox", "podman"])
+def test_a_kill_for_memory_halves_the_jobs_and_is_remembered(request, conda, engine):
+    if engine == "podman":
+        request.getfixturevalue(engine)
+    conda.options = ["--engine", engine]
+    conda.matrix(f"build.memory-per-job = '10MiB'\nbuild.before = '''{HOG}; true'''")
+    budget = ["-j", "8", "--memory", "400MiB"]
+    assert facts_of(conda.build_one(*budget))["env"]["MAX_JOBS"] == "2"
+    assert "oom: ran out of memory with 8 threads" in conda.stderr
+    assert attempts(conda, "default") == [8, 4, 2]
+    conda.build("--force", *budget)
+    assert attempts(conda, "default") == [2]
+
+
+def test_a_job_that_cannot_fit_is_oom_and_harms_no_other(quick):
+    quick.matrix(f"""
+        matrix.n = ["hog", "modest"]
+        build = {{ memory-per-job = '10MiB', before = 'sleep 3' }}
+        override = [{{ when.n = "hog", build.before = '''{HOG}; true''' }}]
+    """)
+    hog, modest = quick.build("-j", "2", "--memory", "100MiB", code=1)["cells"]
+    assert hog["reason"] == "oom" and "--memory" in hog["hint"]
+    assert modest["status"] == "built" and attempts(quick, "modest") == [1]
+
+
+def test_the_kernels_kill_is_oom_and_another_sigkill_is_not(conda, podman):
+    conda.matrix(f"""
+        [build]
+        image = "{BASE_IMAGE}"
+        container-args = ["--memory=400m", "--memory-swap=400m"]
+        before = '''{HOG}; true'''
+    """)
+    conda.build("-j", "4")
+    assert attempts(conda, "default") == [4, 2]
+    assert conda.build_one("--set", "build.before=kill -9 $$", code=1)["reason"] == "build"

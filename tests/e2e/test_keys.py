@@ -1,0 +1,170 @@
+"""What changes a key and what does not, and how `explain` names it."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from support import BASE_IMAGE, output, publish_helper, statuses
+
+MATRIX = """
+    [matrix]
+    n = [1, 2]
+    [build]
+    env = { N = "${{ n }}", A = "a" }
+    before = "true"
+"""
+
+
+def changes(project, *arguments):
+    """Kind and name of each change that would make the first cell run again."""
+    cell = project.json("explain", *arguments)["cells"][0]
+    found = {(c["kind"], c["name"]) for job in cell["jobs"] for c in job["changes"]}
+    assert cell["state"] == ("to-run" if found else "cached")
+    return found
+
+
+def test_each_setting_that_a_job_sees_changes_its_key(quick):
+    quick.matrix(MATRIX)
+    assert "never succeeded" in quick.run("explain", "1")
+    quick.build()
+    for setting in [
+        "build.env.A=b",
+        "build.env.NEW=b",
+        "build.before=:",
+        "build.after=:",
+        "build.config-settings.x=1",
+        "build.network=true",
+        "build.secrets=TOKEN",
+        "build.outputs=*.txt",
+        "build.sources=*",
+        "build.index-url=http://127.0.0.1:1",
+        "audit.max-size=1MB",
+        "release.local=x",
+    ]:
+        assert changes(quick, "--set", setting) == {("setting", setting.split("=")[0])}
+    assert ("setting", "build.command") in changes(quick, "--set", "build.command=:")
+    assert 'setting build.env.A: "a" -> "b"' in quick.run("explain", "1", "--set", "build.env.A=b")
+
+
+def test_what_a_job_cannot_see_changes_no_key(quick):
+    quick.env["TOKEN"] = "first"
+    quick.options += ["--set", "build.secrets=TOKEN"]
+    quick.matrix(MATRIX)
+    quick.build()
+    quick.env.update(TOKEN="second", CFLAGS="-O0")
+    quick.folder = quick.folder.rename(quick.top / "elsewhere")
+    os.utime(quick.folder / "backend.py", (1, 1))
+    quick.matrix("""
+        # In another order, under other names, with an axis that no setting uses.
+        cell.name = "cell${{ n }}"
+        matrix = { unused = ["x"], n = [2, 1] }
+        [build]
+        before = "true"
+        env = { A = "a", N = "${{ n }}", MAX_JOBS = 7, NVCC_THREADS = 2 }
+        timeout = "1h"
+        jobs = 3
+        memory-per-job = "2GiB"
+    """)
+    assert quick.build("-j", "5", "--memory", "3GiB", "--date", "2001-01-01")["status"] == "cached"
+
+
+def test_one_cells_setting_rebuilds_that_cell_alone(quick):
+    quick.matrix(MATRIX)
+    quick.build()
+    quick.matrix(MATRIX + "[[override]]\nwhen.n = 2\nbuild.env.A = 'b'")
+    assert [cell["state"] for cell in quick.json("plan", "--resolve")["cells"]] == [
+        "cached",
+        "to-run",
+    ]
+    assert statuses(quick.build()) == {"1": "cached", "2": "built"}
+
+
+def test_explain_names_the_files(quick):
+    quick.matrix("")
+    for name in ("edited", "removed", "made-executable"):
+        quick.write(name, "old")
+    quick.build()
+    quick.write("edited", "new")
+    quick.write("added", "")
+    (quick.folder / "removed").unlink()
+    (quick.folder / "made-executable").chmod(0o755)
+    names = ("added", "edited", "made-executable", "removed")
+    assert changes(quick) == {("file", name) for name in names}
+    assert "file edited: edited\n" in quick.run("explain", "default")
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(quick):
+    quick.matrix("")
+    quick.write("kernel.cu", "old")
+    time.sleep(3.1)  # Only then is its digest remembered.
+    quick.build()
+    before = (quick.folder / "kernel.cu").stat()
+    quick.write("kernel.cu", "new")
+    os.utime(quick.folder / "kernel.cu", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert changes(quick) == {("file", "kernel.cu")}
+
+
+def test_a_damaged_snapshot_is_made_again_before_a_job_unpacks_it(quick):
+    quick.matrix("")
+    digest = quick.build_one()["artifacts"][0]["sha256"]
+    snapshot = Path(quick.json("artifacts", "show", digest)["build"]["snapshot"])
+    snapshot.chmod(0o644)
+    snapshot.write_bytes(b"damaged")
+    assert quick.build_one("--force")["status"] == "built"
+    assert quick.json("artifacts", "verify")["ok"]
+
+
+def test_the_output_of_a_part_is_in_the_key_and_its_recipe_is_not(quick):
+    quick.options += [option.replace("build.", "part.lib.build.") for option in quick.options]
+    quick.matrix("""
+        build.needs = "lib"
+        part.lib.build = { command = 'echo "$WORD" > "$WHEELGRID_OUT/lib"', outputs = "lib" }
+    """)
+    quick.build()
+    assert changes(quick, "--set", "part.lib.build.env.X=1") == {("setting", "build.env.X")}
+    assert quick.build_one("--set", "part.lib.build.env.X=1")["status"] == "cached"
+    assert quick.build_one("--set", "part.lib.build.env.WORD=new")["status"] == "built"
+
+
+def test_toolchains_and_requirements_are_in_the_key_as_locked(conda, served):
+    index, url = served
+    publish_helper(index, "1.0")
+    conda.matrix(f"build = {{ index-url = '{url}', requires = 'helper' }}")
+    conda.build()
+    publish_helper(index, "2.0")
+    assert changes(conda) == set()
+    assert ("package", "python/python") in changes(conda, "--set", "build.python=3.11")
+    assert ("package", "compiler/clangxx") in changes(conda, "--set", "build.compiler=clang")
+    assert ("requirement", "helper") in changes(conda, "--refresh")
+    assert "helper==1.0 -> helper==2.0" in conda.run("explain")
+
+
+def test_the_image_is_in_the_key_by_its_digest(conda, podman):
+    tag = f"localhost/wheelgrid/{conda.top.name.lower().replace('_', '0')}x"
+    podman("manylinux")
+    output("podman", "tag", BASE_IMAGE, tag)
+    try:
+        conda.matrix(f"build.image = '{tag}'")
+        conda.build()
+        output("podman", "tag", "localhost/wheelgrid/manylinux", tag)
+        assert changes(conda) == set()
+        assert ("image", "id") in changes(conda, "--refresh")
+    finally:
+        output("podman", "untag", tag, tag)
+
+
+@pytest.mark.parametrize(("newest_for", "warns"), [("py3", False), ("py312", True)])
+def test_all_pythons_get_one_torch_or_a_warning(conda, served, newest_for, warns):
+    index, url = served
+    publish_helper(index, "1.0", "torch", "cp311-none-any" if warns else "py3-none-any")
+    conda.matrix(f"""
+        matrix.python = ["3.11", "3.12"]
+        build = {{ index-url = '{url}', requires = 'torch', before = 'python -m torch' }}
+    """)
+    conda.build("3.11")
+    publish_helper(index, "2.0", "torch", f"{newest_for}-none-any")
+    conda.build()
+    assert ("gets torch==2.0, and other cells torch==1.0" in conda.stderr) == warns
+    assert f"torch {2 if warns else 1}.0" in conda.run("logs", "3.12")
