@@ -1,0 +1,163 @@
+"""Builds, against cibuildwheel and against an emulated compiler."""
+
+import json
+import shutil
+import tarfile
+import tomllib
+from pathlib import Path
+
+from measure import PEERS, ROOT, WHEELGRID, Cost, compare, conda_prefix, measure, run, say
+from peer import Cibuildwheel
+
+KERNEL = """
+#include <cub/cub.cuh>
+int sort{number}({key}* keys, int* values, int count, void* scratch, size_t bytes) {{
+  return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, keys + count, values, values + count,
+                                         count);
+}}
+"""
+MODULE = """
+#include <Python.h>
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "sorts"};
+PyMODINIT_FUNC PyInit_sorts() { return PyModuleDef_Init(&definition); }
+"""
+CMAKE = """
+cmake_minimum_required(VERSION 3.24)
+project(sorts CXX CUDA)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+file(GLOB kernels *.cu)
+python_add_library(sorts MODULE WITH_SOABI module.cpp ${kernels})
+install(TARGETS sorts DESTINATION .)
+"""
+PYPROJECT = """
+build-system = { requires = ["scikit-build-core"], build-backend = "scikit_build_core.build" }
+project = { name = "sorts", version = "1" }
+"""
+
+
+def build(source: Path, *arguments: str) -> Cost:
+    return measure(
+        WHEELGRID, "build", "--json", "--out", "../wheelhouse", *arguments, folder=source
+    )
+
+
+def install_toolchains(source: Path) -> None:
+    """A build that compiles nothing, and that leaves every toolchain and requirement in place."""
+    command = 'build.command=touch "$WHEELGRID_OUT/done"'
+    run(
+        WHEELGRID,
+        "build",
+        "--out",
+        "../wheelhouse",
+        "--set",
+        "build.outputs=done",
+        "--set",
+        command,
+        "--set",
+        "build.requires=" + json.dumps(requirements_of(source)),
+        folder=source,
+    )
+
+
+def requirements_of(source: Path) -> list[str]:
+    text = (source / "pyproject.toml").read_text()
+    return list(tomllib.loads(text)["build-system"]["requires"])
+
+
+def make_cold(source: Path, name: str) -> None:
+    """wheelgrid's compiler cache serves no source tree whose headers have other names."""
+    (source / f"{source.parent.name}-{name}.h").touch()
+
+
+def times_compiled(source: Path, cost: Cost, file: str) -> int:
+    cells = json.loads(cost.output)["cells"]
+    logs = [run(WHEELGRID, "logs", cell["name"], folder=source) for cell in cells]
+    return sum(file in log.rsplit(" compiled:", 1)[1].splitlines()[0].split() for log in logs)
+
+
+def cmake_project(work: Path) -> None:
+    source = work / "source"
+    source.mkdir()
+    for number, key in enumerate(["int", "unsigned", "float", "double", "long", "short"]):
+        (source / f"sort{number}.cu").write_text(KERNEL.format(number=number, key=key))
+    pythons = ["3.10", "3.11", "3.12", "3.13", "3.14"]
+    matrix = f"matrix.python = {pythons}\nbuild = {{ accel = 'cu126', gpu-archs = ['8.0', '9.0'] }}"
+    files = {"module.cpp": MODULE, "CMakeLists.txt": CMAKE, "pyproject.toml": PYPROJECT}
+    for name, text in {**files, "wheelgrid.toml": matrix}.items():
+        (source / name).write_text(text)
+    install_toolchains(source)
+    peer = Cibuildwheel(work, pythons, "12.6")
+    variables = {"CUDAARCHS": "80-real;90-real", "SKBUILD_BUILD_DIR": "/tmp/build"}
+
+    make_cold(source, "one")
+    one = build(source, "3.12")
+    make_cold(source, "five")
+    five = build(source)
+    say(
+        f"one Python: {one.seconds:.1f} s; five take {five.seconds / one.seconds:.2f} times as long"
+    )
+    compare("five Pythons", five, "with ccache", peer.build(source, variables, with_ccache=True))
+    again = measure(WHEELGRID, "build", "--out", "../wheelhouse", folder=source, runs=5)
+    compare(
+        "unchanged", again, "with a warm ccache", peer.build(source, variables, with_ccache=True)
+    )
+    compare("five Pythons", five, "stock", peer.build(source, variables, with_ccache=False))
+    with open(source / "sort0.cu", "a") as kernel:
+        kernel.write("int edited() { return 1; }\n")
+    edited = build(source)
+    counts = [times_compiled(source, edited, f"sort{number}.cu") for number in range(6)]
+    say(f"first kernel edited: {edited.seconds:.1f} s; compiles of each kernel: {counts}")
+
+
+def torch_extension(work: Path) -> None:
+    source = work / "source"
+    shutil.copytree(ROOT / "matrices/demo-torch", source)
+    pyproject = source / "pyproject.toml"
+    pyproject.write_text(pyproject.read_text().replace('"torch"', '"torch==2.6.0"'))
+    pythons = ["3.10", "3.11", "3.12"]
+    (source / "wheelgrid.toml").write_text(
+        f"matrix.python = {pythons}\nbuild = {{ accel = 'cu124', gpu-archs = ['8.0', '9.0'] }}"
+    )
+    install_toolchains(source)
+    peer = Cibuildwheel(work, pythons, "12.4")
+    make_cold(source, "three")
+    ours = build(source)
+    say(f"compiles of kernels.cu: {times_compiled(source, ours, 'kernels.cu')}")
+    variables = {"TORCH_CUDA_ARCH_LIST": "8.0;9.0", "FORCE_CUDA": "1"}
+    compare("three Pythons", ours, "with ccache", peer.build(source, variables, with_ccache=True))
+
+
+def cross_compile(work: Path) -> None:
+    run(
+        PEERS / "pip",
+        "download",
+        "--no-deps",
+        "--no-binary=kiwisolver",
+        "--dest",
+        work,
+        "kiwisolver==1.4.8",
+    )
+    with tarfile.open(work / "kiwisolver-1.4.8.tar.gz") as sdist:
+        sdist.extractall(work)
+    source = work / "kiwisolver-1.4.8"
+    matrix = "matrix = { arch = 'aarch64', compiler = 'gcc-14' }\nbuild.ccache = false"
+    (source / "wheelgrid.toml").write_text(matrix)
+    install_toolchains(source)
+    ours = build(source)
+
+    packages = ["python=3.12", "gxx_impl_linux-aarch64=14", "sysroot_linux-aarch64=2.28"]
+    arm = conda_prefix(work / "arm", "--platform=linux-aarch64", "--no-pyc", *packages)
+    run(PEERS / "pip", "install", "--target", work / "site", *requirements_of(source))
+    compiler = f"{arm}/bin/aarch64-conda-linux-gnu-g++"
+    variables = {
+        "QEMU_LD_PREFIX": f"{arm}/aarch64-conda-linux-gnu/sysroot",
+        "PYTHONPATH": f"{work}/site",
+        **dict.fromkeys(["CC", "CXX"], compiler),
+        **dict.fromkeys(["LDSHARED", "LDCXXSHARED"], compiler + " -shared"),
+    }
+    # qemu runs every aarch64 program, through a binfmt_misc that only this namespace sees.
+    emulate = """mount -t binfmt_misc none /proc/sys/fs/binfmt_misc &&
+        cat /usr/lib/binfmt.d/qemu-aarch64.conf >/proc/sys/fs/binfmt_misc/register && exec "$@" """
+    backend = "from setuptools import build_meta; build_meta.build_wheel('dist')"
+    command = ["unshare", "-Urm", "sh", "-c", emulate, "sh", f"{arm}/bin/python", "-c", backend]
+    compare("cross-compiled", ours, "emulated", measure(*command, folder=source, env=variables))

@@ -1,0 +1,35 @@
+"""Runs the benchmarks that the command line names. scripts/bench installs what they need."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import compiling
+import overhead
+from measure import CACHE
+
+BENCHMARKS = {
+    "audit": overhead.audit_and_stamp,
+    "cmake": compiling.cmake_project,
+    "torch": compiling.torch_extension,
+    "cross": compiling.cross_compile,
+    "unchanged": overhead.unchanged_run,
+    "plan": overhead.planning,
+}
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if not set(names) <= set(BENCHMARKS):
+        sys.exit("error: choose from: " + " ".join(BENCHMARKS))
+    CACHE.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        print(f"{name}, on {len(os.sched_getaffinity(0))} cores", flush=True)
+        with tempfile.TemporaryDirectory(dir=CACHE.parent, prefix="wheelgrid-bench-") as folder:
+            os.environ.update(WHEELGRID_STORE=f"{folder}/store", WHEELGRID_CACHE=str(CACHE))
+            BENCHMARKS[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Runs commands, times them, and prints comparisons."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+WHEELGRID = ROOT / "build/wheelgrid"
+PEERS = ROOT / "build/tools/peers/bin"
+CACHE = Path(os.environ.get("WHEELGRID_CACHE") or ROOT / "build/test-cache")
+
+
+@dataclass(frozen=True, order=True)
+class Cost:
+    seconds: float
+    mebibytes: int
+    output: str
+
+
+def run(*command: str | Path, folder: Path = ROOT, env: dict[str, str] | None = None) -> str:
+    result = subprocess.run(
+        command, cwd=folder, env={**os.environ, **(env or {})}, capture_output=True, text=True
+    )
+    if result.returncode != 0:
+        sys.exit(f"{command} failed:\n{(result.stdout + result.stderr)[-4000:]}")
+    return result.stdout
+
+
+def measure(
+    *command: str | Path, folder: Path = ROOT, runs: int = 1, env: dict[str, str] | None = None
+) -> Cost:
+    """The quickest of `runs`."""
+    costs = []
+    for _ in range(runs):
+        with tempfile.NamedTemporaryFile("r") as peak:
+            start = time.monotonic()
+            output = run("time", "-f", "%M", "-o", peak.name, *command, folder=folder, env=env)
+            costs.append(Cost(time.monotonic() - start, int(peak.read()) // 1024, output))
+    return min(costs)
+
+
+def say(text: str) -> None:
+    print("  " + text, flush=True)
+
+
+def compare(ours: str, our_cost: Cost, peer: str, peer_cost: Cost) -> None:
+    ratio = peer_cost.seconds / our_cost.seconds
+    say(
+        f"{ours}: {our_cost.seconds:.2f} s; {peer}: {peer_cost.seconds:.2f} s; "
+        f"{ratio:.2f} times as fast"
+    )
+
+
+def conda_prefix(folder: Path, *arguments: str) -> Path:
+    run(
+        "bash",
+        "-c",
+        '. "$0"; conda_prefix "$@"',
+        ROOT / "scripts/lib/common.sh",
+        folder,
+        *arguments,
+    )
+    return folder

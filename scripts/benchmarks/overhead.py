@@ -1,0 +1,64 @@
+"""The work that compiles nothing."""
+
+import json
+import shutil
+import time
+from pathlib import Path
+
+from measure import PEERS, ROOT, WHEELGRID, compare, measure, run, say
+
+
+def audit_and_stamp(work: Path) -> None:
+    run(PEERS / "pip", "download", "--no-deps", "--dest", work, "nvidia-cublas-cu12==12.4.5.8")
+    (wheel,) = work.glob("*.whl")
+    say(f"{wheel.name}, {wheel.stat().st_size >> 20} MiB")
+    say(run(PEERS / "auditwheel", "--version").split(" installed")[0])
+    say(run(PEERS / "wheel", "version").strip())
+    ours = measure(WHEELGRID, "audit", wheel, runs=3)
+    peer = measure(PEERS / "auditwheel", "show", wheel, runs=3)
+    compare(f"audit ({ours.mebibytes} MiB)", ours, f"auditwheel show ({peer.mebibytes} MiB)", peer)
+    ours = measure(WHEELGRID, "stamp", "--force", "--build-tag", "1", wheel, runs=3)
+    peer = measure(PEERS / "wheel", "tags", "--build", "2", wheel)
+    compare(f"stamp ({ours.mebibytes} MiB)", ours, f"wheel tags ({peer.mebibytes} MiB)", peer)
+
+
+def unchanged_run(work: Path) -> None:
+    source = work / "source"
+    shutil.copytree(ROOT / "matrices/demo", source)
+    for number in range(50_000):
+        file = source / f"third_party/library{number // 1000}/part{number // 50}/file{number}.txt"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"line of file {number}\n" * 50)
+    (source / "wheelgrid.toml").write_text(f"""
+        matrix = {{ python = ["3.11", "3.12"], n = {list(range(15))} }}
+        build.env.N = "${{{{ n }}}}"
+    """)
+    git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@localhost", "-c", "gc.auto=0"]
+    time.sleep(3)  # Neither tool trusts the times of files that are this fresh.
+    for command in (["init"], ["add", "."], ["commit", "-m", "all"]):
+        run(*git, *command, folder=source)
+    run(WHEELGRID, "build", folder=source)
+    run("sync")
+    ours = measure(WHEELGRID, "build", "--json", folder=source, runs=10)
+    assert json.loads(ours.output)["status"] == "cached"
+    peer = measure("git", "status", folder=source, runs=10)
+    say(f"30 cells, 50,000 files: {ours.seconds:.3f} s; git status: {peer.seconds:.3f} s")
+    say(f"the goal is {3 * peer.seconds + 0.1:.3f} s")
+
+
+def planning(work: Path) -> None:
+    for cells in (1_000, 10_000):
+        (work / "wheelgrid.toml").write_text(f"""
+            [matrix]
+            python = ["3.9", "3.10", "3.11", "3.12", "3.13"]
+            accel = ["cpu", "cu124", "cu126", "rocm6.1"]
+            n = {list(range(cells // 20))}
+            [build]
+            env.N = "${{{{ n }}}}"
+            [[override]]
+            when.accel = "cu*"
+            build.gpu-archs = ["8.0", "9.0+PTX"]
+        """)
+        cost = measure(WHEELGRID, "plan", "--json", folder=work, runs=5)
+        assert len(json.loads(cost.output)["cells"]) == cells
+        say(f"{cells} cells: {cost.seconds:.3f} s, {cost.mebibytes} MiB")
