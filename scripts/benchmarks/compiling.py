@@ -6,7 +6,7 @@ import tarfile
 import tomllib
 from pathlib import Path
 
-from measure import PEERS, ROOT, WHEELGRID, Cost, compare, conda_prefix, measure, run, say
+from measure import PEERS, ROOT, WHEELGRID, Cost, compare, measure, run, say
 from peer import Cibuildwheel
 
 KERNEL = """
@@ -140,24 +140,29 @@ def cross_compile(work: Path) -> None:
     with tarfile.open(work / "kiwisolver-1.4.8.tar.gz") as sdist:
         sdist.extractall(work)
     source = work / "kiwisolver-1.4.8"
-    matrix = "matrix = { arch = 'aarch64', compiler = 'gcc-14' }\nbuild.ccache = false"
+    matrix = (
+        "matrix = { arch = 'aarch64', compiler = 'gcc-12', python = '3.11' }\nbuild.ccache = false"
+    )
     (source / "wheelgrid.toml").write_text(matrix)
     install_toolchains(source)
     ours = build(source)
 
-    packages = ["python=3.12", "gxx_impl_linux-aarch64=14", "sysroot_linux-aarch64=2.28"]
-    arm = conda_prefix(work / "arm", "--platform=linux-aarch64", "--no-pyc", *packages)
-    run(PEERS / "pip", "install", "--target", work / "site", *requirements_of(source))
-    compiler = f"{arm}/bin/aarch64-conda-linux-gnu-g++"
+    arm = work / "arm"
+    packages = "--include=g++-12,python3-dev,python3-distutils,dash"
+    run("mmdebstrap", "--variant=extract", "--arch=arm64", packages, "bookworm", arm)
+    run(PEERS / "pip", "install", "--target", arm / "site", *requirements_of(source))
+    shutil.copytree(source, arm / "source")
     variables = {
-        "QEMU_LD_PREFIX": f"{arm}/aarch64-conda-linux-gnu/sysroot",
-        "PYTHONPATH": f"{work}/site",
-        **dict.fromkeys(["CC", "CXX"], compiler),
-        **dict.fromkeys(["LDSHARED", "LDCXXSHARED"], compiler + " -shared"),
+        "PYTHONPATH": "/site",
+        **dict.fromkeys(["CC", "CXX"], "g++-12"),
+        **dict.fromkeys(["LDSHARED", "LDCXXSHARED"], "g++-12 -shared"),
     }
+
     # qemu runs every aarch64 program, through a binfmt_misc that only this namespace sees.
     emulate = """mount -t binfmt_misc none /proc/sys/fs/binfmt_misc &&
         cat /usr/lib/binfmt.d/qemu-aarch64.conf >/proc/sys/fs/binfmt_misc/register && exec "$@" """
     backend = "from setuptools import build_meta; build_meta.build_wheel('dist')"
-    command = ["unshare", "-Urm", "sh", "-c", emulate, "sh", f"{arm}/bin/python", "-c", backend]
+    command = ["unshare", "-Urm", "sh", "-c", emulate, "sh", "bwrap", "--bind", str(arm), "/"]
+    command += ["--dev", "/dev", "--chdir", "/source", "/usr/bin/python3", "-c", backend]
+
     compare("cross-compiled", ours, "emulated", measure(*command, folder=source, env=variables))

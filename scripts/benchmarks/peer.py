@@ -22,15 +22,14 @@ class Cibuildwheel:
         )
         self.work = work
         self.pythons = pythons
-        self.tools = conda_prefix(
-            work / "tools",
-            *["gxx_impl_linux-64=13", "sysroot_linux-64=2.28", "cmake", "ninja", "ccache", "uv"],
-            *[f"cuda-version={cuda}", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cudart-static"],
-            *["cuda-driver-dev", "libcublas-dev", "libcusparse-dev", "libcusolver-dev"],
-        )
+        compiler = ["gxx_impl_linux-64=13", "sysroot_linux-64=2.28"]
+        self.tools = conda_prefix(work / "tools", *compiler, "cmake", "ninja", "ccache", "uv")
+        runtime = ["cuda-cudart-dev", "cuda-cudart-static", "cuda-driver-dev"]
+        self.cuda = conda_prefix(work / "cuda", f"cuda-version={cuda}", "cuda-nvcc-impl", *runtime)
+
         for name in ("gcc", "g++"):
             (self.tools / "bin" / name).symlink_to(f"x86_64-conda-linux-gnu-{name}")
-        (self.tools / "lib64").symlink_to("targets/x86_64-linux/lib")
+        (self.cuda / "lib64").symlink_to("targets/x86_64-linux/lib")
         for version in {"3.9", *pythons}:  # cibuildwheel itself runs on 3.9.
             name = "cp{0}-cp{0}".format(version.replace(".", ""))
             packages = [f"python={version}", "pip", "python-build"]
@@ -47,8 +46,8 @@ class Cibuildwheel:
         environment = {
             "CC": "gcc",
             "CXX": "g++",
-            "CUDA_HOME": str(self.tools),
-            "CPATH": f"{self.tools}/targets/x86_64-linux/include",
+            "CUDA_HOME": str(self.cuda),
+            "CPATH": f"{self.cuda}/targets/x86_64-linux/include",
             "UV_CACHE_DIR": "/uv",
             "UV_LINK_MODE": "symlink",
             "SSL_CERT_FILE": "/certificates.pem",
@@ -72,7 +71,9 @@ class Cibuildwheel:
             ),
             "CIBW_MANYLINUX_X86_64_IMAGE": "localhost/wheelgrid/base:latest",
             "CIBW_CONTAINER_ENGINE": "podman; create_args: " + shlex.join(arguments),
-            "CIBW_ENVIRONMENT": " ".join([*assignments, f"PATH={self.tools}/bin:$PATH"]),
+            "CIBW_ENVIRONMENT": " ".join(
+                [*assignments, f"PATH={self.tools}/bin:{self.cuda}/bin:$PATH"]
+            ),
             "CIBW_BEFORE_BUILD": "rm -rf /tmp/build",
             "CIBW_BUILD_FRONTEND": "build[uv]",
             "CIBW_REPAIR_WHEEL_COMMAND": "",

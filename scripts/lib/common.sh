@@ -48,7 +48,8 @@ install_packages() {
 conda_prefix() {
   local root=${WHEELGRID_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wheelgrid}/conda
   MAMBA_ROOT_PREFIX=$root CONDA_PKGS_DIRS=$root/pkgs MAMBA_REGISTER_ENVS=false \
-    micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"
+    micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@" ||
+    die "micromamba could not install ${*:2}" "check the network, and that conda-forge has these"
 }
 
 # python_tools NAME REQUIREMENT...: a virtual environment at build/tools/NAME.
