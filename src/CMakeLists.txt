@@ -22,7 +22,8 @@ wheelgrid_library(audit USES wheel
 wheelgrid_library(steps USES audit environment matrix)
 wheelgrid_library(run USES plan resolve steps)
 wheelgrid_library(report USES run LINKS nlohmann_json::nlohmann_json)
-wheelgrid_library(cli USES report)
+wheelgrid_library(github USES matrix LINKS PkgConfig::yaml)
+wheelgrid_library(cli USES github report)
 
 add_executable(wheelgrid cli/main.cpp)
 target_link_libraries(wheelgrid PRIVATE wheelgrid_cli CLI11::CLI11)

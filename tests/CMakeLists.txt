@@ -1,10 +1,11 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS "*/*_test.cpp")
 add_executable(unit_tests ${sources})
 target_include_directories(unit_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(unit_tests PRIVATE wheelgrid_report GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE wheelgrid_cli GTest::gmock_main ${RAPIDCHECK})
 # Optimising assertions doubles the time to compile them, and gains nothing.
 target_compile_options(unit_tests PRIVATE -O0)
 wheelgrid_warnings(unit_tests)

@@ -61,8 +61,9 @@ class Auditor {
     const Target& target = *expected_.target;
     if (!name_.installs_on(target.python))
       fail("cell", "it is not for Python {}", target.python.name());
-    if (!name_.installs_on(target.arch))
-      fail("cell", "it is not for Linux on {}", name(target.arch));
+    if (!name_.installs_on(target.arch, target.os))
+      fail("cell", "it is not for {} on {}", target.os == "linux" ? "Linux" : target.os,
+           name(target.arch));
   }
 
   void check_tags(const Library& library) {

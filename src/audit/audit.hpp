@@ -7,6 +7,7 @@
 #include "audit/contents.hpp"
 #include "model/finishing.hpp"
 #include "model/gpu_card.hpp"
+#include "model/manifest.hpp"
 #include "model/target.hpp"
 
 namespace wheelgrid {
@@ -17,8 +18,9 @@ struct Expectations {
   std::optional<Accel> accel;
   Strings gpu_archs;  // Canonical.
   std::optional<GpuCard> card;
-  std::optional<Target> target;  // The cell's, for a wheel that was just built.
-  std::string torch_abi;         // Of the torch that it was built against.
+  std::optional<Target> target;   // The cell's, for a wheel that was just built.
+  std::string torch_abi;          // Of the torch that it was built against.
+  std::vector<PartOutput> parts;  // Each answers for the libraries that it built.
 };
 
 struct AuditReport {
@@ -42,6 +44,10 @@ Strings external_libraries(const AuditSettings& settings);
 Strings missing_libraries(const Library& library, const WheelContents& wheel,
                           const Strings& external);
 std::optional<int> oldest_policy(const WheelContents& wheel);
+
+/// The part that built a library: by its bytes, or else, since it may have been stripped, by a name
+/// that only one has. Null if none did.
+const PartOutput* builder_of(const Library& library, const std::vector<PartOutput>& parts);
 
 /// The checks of GPU code, which `audit` includes.
 void audit_gpu_code(AuditReport& report, const Expectations& expected);

@@ -56,8 +56,10 @@ ScannedEntry scan_entry(const ZipReader& reader, const ZipEntry& entry, const St
       taken = std::async(large ? std::launch::async : std::launch::deferred, take);
     });
     if (taken.valid()) taken.get();
-    scanned.hash = record_hash(hash.finish());
+    const std::string digest = hash.finish();
+    scanned.hash = record_hash(digest);
     if (copy) scanned.library = read_library(entry.name, Binary(*copy, entry.size), symbols);
+    if (scanned.library) scanned.library->sha256 = digest;
   } catch (const Error& error) {
     if (error.fault() != Fault::failure) throw;
     scanned.fault = scanned.hash.empty()

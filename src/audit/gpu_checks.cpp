@@ -87,16 +87,51 @@ void check_card(AuditReport& report, const GpuCard& card) {
   }
 }
 
+/// Holds some of the wheel's libraries to a toolkit and its targets.
+void check_libraries(AuditReport& report, std::vector<Library> libraries,
+                     const std::optional<Accel>& accel, const Strings& gpu_archs,
+                     const std::string& prefix) {
+  AuditReport some{.contents = {.libraries = std::move(libraries)}};
+  if (accel) check_runtime(some, *accel);
+  if (accel && accel->has_toolkit()) {
+    check_targets(some, *accel, gpu_archs);
+  } else if (!gpu_archs.empty()) {
+    const bool amd = gpu_archs[0].starts_with("gfx");
+    check_targets(some, {amd ? Accel::Kind::rocm : Accel::Kind::cuda}, gpu_archs);
+  }
+  for (const Finding& f : some.problems) report.problems.push_back({f.check, prefix + f.message});
+  for (const Finding& f : some.warnings) report.warnings.push_back({f.check, prefix + f.message});
+}
+
 }  // namespace
 
-void audit_gpu_code(AuditReport& report, const Expectations& expected) {
-  if (expected.accel) check_runtime(report, *expected.accel);
-  if (expected.accel && expected.accel->has_toolkit()) {
-    check_targets(report, *expected.accel, expected.gpu_archs);
-  } else if (!expected.gpu_archs.empty()) {
-    const bool amd = expected.gpu_archs[0].starts_with("gfx");
-    check_targets(report, {amd ? Accel::Kind::rocm : Accel::Kind::cuda}, expected.gpu_archs);
+const PartOutput* builder_of(const Library& library, const std::vector<PartOutput>& parts) {
+  std::vector<const PartOutput*> named;
+  // A part comes after those that it needs, whose files it may only pass on.
+  for (const PartOutput& part : parts) {
+    for (const auto& [name, digest] : part.files) {
+      if (digest == library.sha256) return &part;
+      if (fs::path(name).filename() == fs::path(library.path).filename()) named.push_back(&part);
+    }
   }
+  return named.size() == 1 ? named[0] : nullptr;
+}
+
+void audit_gpu_code(AuditReport& report, const Expectations& expected) {
+  std::map<const PartOutput*, std::vector<Library>> by_part;
+  std::vector<Library> own;
+  for (const Library& library : report.contents.libraries) {
+    const PartOutput* part = builder_of(library, expected.parts);
+    if (part != nullptr) by_part[part].push_back(library);
+    if (part == nullptr || (expected.accel && part->accel.tag() == expected.accel->tag())) {
+      own.push_back(library);
+    }
+  }
+  for (const auto& [part, libraries] : by_part) {
+    check_libraries(report, libraries, part->accel, part->gpu_archs, "from " + part->name + ": ");
+  }
+  check_libraries(report, own, expected.accel, expected.gpu_archs, "");
+
   if (expected.card) check_card(report, *expected.card);
 }
 

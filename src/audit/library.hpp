@@ -13,6 +13,7 @@ namespace wheelgrid {
 /// What the audit needs to know of one binary file in a wheel.
 struct Library {
   std::string path;
+  std::string sha256;
   std::string machine;  // Empty for a file of GPU code alone.
   std::string soname;
   Strings needed;

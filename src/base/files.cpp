@@ -127,6 +127,14 @@ std::optional<FileLock> FileLock::try_acquire(const fs::path& path) {
   throw os_error("lock " + path.string(), errno);
 }
 
+bool FileLock::is_held(const fs::path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return errno != ENOENT;
+  const bool held = ::flock(descriptor, LOCK_SH | LOCK_NB) != 0;
+  ::close(descriptor);
+  return held;
+}
+
 FileLock FileLock::acquire(const fs::path& path, const std::stop_token& stop,
                            const std::function<void()>& on_wait) {
   // Polls, since a blocked flock(2) cannot be woken by a stop token.

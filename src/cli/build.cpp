@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "cli/commands.hpp"
 #include "cli/signals.hpp"
 #include "report/json_report.hpp"
@@ -28,11 +30,10 @@ RepeatedOptions repeated_options(const Arguments& arguments) {
 
 }  // namespace
 
-int build_command(const Arguments& arguments) {
+int run_and_report(const Arguments& arguments, const MatrixRequest& request, const Matrix& matrix,
+                   const BuildOptions& options) {
   const SignalWatcher signals;
-  const MatrixRequest request = matrix_request(arguments);
-  const BuildOptions options = build_options(arguments);
-  const Matrix matrix = load_and_warn(request);
+
   Store store(store_folder(arguments), Store::Access::write);
 
   RunReport report;
@@ -48,9 +49,18 @@ int build_command(const Arguments& arguments) {
   if (arguments.json) print(stdout, run_json(report));
 
   const Status status = report.run.status;
-  if (status == Status::cancelled) return exit_code::signal_base + signals.signal();
+  // `wheelgrid cancel` counts as a SIGTERM.
+  const int signal = signals.signal() != 0 ? signals.signal() : SIGTERM;
+  if (status == Status::cancelled) return exit_code::signal_base + signal;
+  if (status == Status::superseded) return exit_code::superseded;
   if (status == Status::no_runner) return exit_code::no_runner;
   return succeeded(status) ? exit_code::done : exit_code::failed;
+}
+
+int build_command(const Arguments& arguments) {
+  const MatrixRequest request = matrix_request(arguments);
+  const BuildOptions options = build_options(arguments);
+  return run_and_report(arguments, request, load_and_warn(request), options);
 }
 
 }  // namespace wheelgrid

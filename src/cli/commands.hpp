@@ -48,6 +48,8 @@ struct Arguments {
   int threads = 0;
   std::string memory;
   Strings labels;
+  std::string group;
+  std::string job;  // Of a workflow.
 
   std::string run;
   std::string subject;  // The one cell or artifact that a command is about.
@@ -60,6 +62,7 @@ constexpr int done = 0;
 constexpr int failed = 1;
 constexpr int usage = 2;
 constexpr int no_runner = 3;
+constexpr int superseded = 4;
 constexpr int signal_base = 128;
 }  // namespace exit_code
 
@@ -70,6 +73,9 @@ int explain_command(const Arguments& arguments);
 int audit_command(const Arguments& arguments);
 int stamp_command(const Arguments& arguments);
 int runs_command(const Arguments& arguments);
+int cancel_command(const Arguments& arguments);
+int import_command(const Arguments& arguments);
+int artifacts_add_command(const Arguments& arguments);
 int logs_command(const Arguments& arguments);
 int artifacts_list_command(const Arguments& arguments);
 int artifacts_show_command(const Arguments& arguments);
@@ -79,6 +85,9 @@ int artifacts_verify_command(const Arguments& arguments);
 // What the commands share.
 MatrixRequest matrix_request(const Arguments& arguments);
 BuildOptions build_options(const Arguments& arguments);
+/// Runs the matrix, prints the report and returns the exit code.
+int run_and_report(const Arguments& arguments, const MatrixRequest& request, const Matrix& matrix,
+                   const BuildOptions& options);
 /// Resolves the matrix. See survey_matrix.
 std::vector<CellForecast> survey(const Arguments& arguments, const Matrix& matrix, bool compare);
 /// Prints the warnings.

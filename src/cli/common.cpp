@@ -49,7 +49,9 @@ BuildOptions build_options(const Arguments& arguments) {
           .refresh = arguments.refresh,
           .threads = arguments.threads,
           .memory = memory.value_or(0),
-          .labels = arguments.labels};
+          .labels = arguments.labels,
+          .no_test = arguments.no_test,
+          .group = arguments.group};
 }
 
 std::vector<CellForecast> survey(const Arguments& arguments, const Matrix& matrix, bool compare) {
@@ -97,7 +99,7 @@ std::string find_run(Store& store, const Arguments& arguments) {
 
 void require_file(const fs::path& file) {
   if (fs::is_regular_file(file)) return;
-  throw Error("there is no file " + file.string(), "give the path of a .whl file", Fault::usage);
+  throw Error("there is no file " + file.string(), "check its path", Fault::usage);
 }
 
 }  // namespace wheelgrid

@@ -68,7 +68,7 @@ int logs_command(const Arguments& arguments) {
   }
   // Still running, or left by a run that was killed.
   if (const fs::path live = store.live_log(run, cell.name); fs::exists(live)) {
-    show(cell.name, name(Step::build), live);
+    show(cell.name, name(succeeded(cell.build_status) ? Step::test : Step::build), live);
   }
   if (arguments.json) print(stdout, logs_json(run, cell.name, logs));
   if (logs.empty() || !succeeded(cell.outcome.status)) {

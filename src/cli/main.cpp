@@ -27,7 +27,9 @@ class CommandLine {
     app_.add_flag("--json", arguments.json, "Print one JSON document on standard output");
     app_.add_option("--store", arguments.store, "The registry (default: $WHEELGRID_STORE)");
     app_.add_option("-f,--file", arguments.file, "The matrix file (default: wheelgrid.toml)");
-    app_.add_option("--profile", arguments.profile, "Lay [profile.NAME] over the matrix file");
+    app_.add_option("--profile", arguments.profile,
+                    "Lay [profile.NAME] over the matrix file; repeatable")
+        ->join(',');
 
     auto& plan = command(app_, "plan", "List the cells and their builds", plan_command);
     add_resolving(plan);
@@ -35,6 +37,13 @@ class CommandLine {
     add_build();
     add_resolving(command(app_, "explain", "Say why cells would build again", explain_command));
     command(app_, "runs", "List earlier runs", runs_command);
+    command(app_, "cancel", "Stop a run, and keep what it has finished", cancel_command)
+        .add_option("run", arguments.run, "A run's id, or `latest`")
+        ->required();
+    auto& convert =
+        command(app_, "import", "Print a matrix file for a GitHub workflow's job", import_command);
+    convert.add_option("workflow", arguments.subject, "A workflow file")->required();
+    convert.add_option("--job", arguments.job, "The job's id, if several have a matrix");
     auto& logs = command(app_, "logs", "Print the log of a cell", logs_command);
     logs.add_option("cell", arguments.subject, "The cell's name")->required();
     add_run(logs);
@@ -102,6 +111,7 @@ class CommandLine {
         command(app_, "build", "Build the cells and register their wheels", build_command);
     add_resolving(build);
     build.add_flag("--force", arguments_.force, "Build cells that are cached too");
+    build.add_option("--group", arguments_.group, "Supersede the running builds of this group");
     build.add_option("-j,--jobs", arguments_.threads, "Compiler threads over all cells")
         ->check(CLI::Range(1, 4096));
     build.add_option("--memory", arguments_.memory, "Memory over all cells, as in 16GiB");
@@ -146,7 +156,12 @@ class CommandLine {
     get.add_option("artifact", arguments_.subject, subject)->required();
     get.add_option("-o,--out", arguments_.out, "The folder to copy to (default: this one)");
     get.add_flag("--force", arguments_.force, "Replace a file that has other bytes");
-    for (CLI::App* sub : {&list, &show, &get}) add_run(*sub);
+    auto& add = command(artifacts, "add", "Audit and register files built elsewhere",
+                        artifacts_add_command);
+    add.add_option("cell", arguments_.subject, "The cell that they are for")->required();
+    add.add_option("files", arguments_.names, "Its wheels and other files")->required();
+    add.add_option("-o,--out", arguments_.out, "The output folder (default: wheelhouse)");
+    for (CLI::App* sub : {&list, &show, &get, &add}) add_run(*sub);
     command(artifacts, "verify", "Hash every stored file again", artifacts_verify_command);
   }
 

@@ -9,6 +9,7 @@
 
 #include "base/process.hpp"
 #include "base/progress.hpp"
+#include "engine/gpus.hpp"
 #include "model/manifest.hpp"
 
 namespace wheelgrid {
@@ -40,6 +41,7 @@ struct ContainerJob {
   bool network = false;
   Strings engine_arguments;
   Bounds bounds;
+  std::vector<Gpu> gpus;
   /// Another architecture, whose programs must run beside the root's own.
   std::optional<Arch> emulated;
 };

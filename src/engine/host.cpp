@@ -13,6 +13,7 @@ class HostEngine : public Engine {
   ContainerResult run(const ContainerJob& job, const Sink& output,
                       const std::stop_token& stop) override {
     Command shell{.env = job.env, .folder = job.mounts.at(0).source};
+    shell.env->merge(host_gpu_variables(job.gpus));
     if (job.emulated) shell.argv = emulation_prefix(*job.emulated);
     shell.argv.emplace_back("/bin/sh");
     return run_supervised(name(), shell, job, output, stop);

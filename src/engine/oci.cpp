@@ -168,6 +168,7 @@ class OciEngine : public ImageEngine {
     for (const auto& [name, value] : job.env)
       argv.push_back(fmt::format("--env={}={}", name, value));
     for (const auto& hidden : job.hidden_env) argv.push_back("--env=" + hidden.first);
+    append(argv, oci_gpu_arguments(program_, job.gpus));
     append(argv, job.engine_arguments);
     append(argv, {"--entrypoint=/bin/sh", image});
     // podman leaves an `oom` file in its working directory.

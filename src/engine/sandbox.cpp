@@ -52,6 +52,7 @@ class SandboxEngine : public Engine {
     append(argv, {"--proc", "/proc", "--dev", "/dev"});
     // Only the processor's layout, which thread pools and libraries read.
     append(argv, {"--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu"});
+    append(argv, sandbox_gpu_arguments(job.gpus));
     if (job.network) {
       for (const char* file : {"/etc/resolv.conf", "/etc/hosts"}) {
         append(argv, {"--ro-bind-try", file, file});

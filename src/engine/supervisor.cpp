@@ -62,7 +62,8 @@ ContainerResult run_supervised(const std::string& engine, Command client, const 
   if (!started && !result.timed_out) {
     throw Error(fmt::format("{} could not start the job: {}", engine, trim(result.error)),
                 job.root == Root::image
-                    ? "check build.container-args, and that the image has /bin/sh"
+                    ? "check container-args, and that the image has /bin/sh; a GPU needs its "
+                      "maker's container toolkit"
                     : "check that the engine works for this user, or choose another with --engine");
   }
   if (!result.ok()) output(result.error);

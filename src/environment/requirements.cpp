@@ -67,16 +67,20 @@ std::string Requirements::request(const Recipe& recipe, const EnvironmentLock& e
   return join(parts, "\n");
 }
 
-void Requirements::prepare(Workspace& workspace) const {
+void Requirements::lend_uv(Workspace& workspace) const {
   if (uv_) {
     const fs::path layer = Conda(site_.cache, progress_).install("uv", *uv_, true);
     workspace.set("uv", workspace.mount(layer, "uv") / "bin/uv");
   } else if (const auto program = find_program("uv")) {
     workspace.set("uv", workspace.mount(fs::canonical(*program), "uv"));
   } else {
-    throw Error("uv, which installs build requirements, is not installed",
+    throw Error("uv, which installs requirements, is not installed",
                 "install uv, or micromamba, which fetches it", Fault::unavailable);
   }
+}
+
+void Requirements::prepare(Workspace& workspace) const {
+  lend_uv(workspace);
   workspace.allow_network(recipe_);
   workspace.pass_secrets(recipe_.secrets);
   workspace.export_variables(uv_settings(recipe_));
@@ -95,16 +99,16 @@ void Requirements::run(Workspace& workspace, const std::string& action) const {
   if (workspace.run("fetch.sh", arguments).ok()) return;
   // In the message and not the log, since every job that wanted this lock gets the same error.
   const std::string said = trim(workspace.read_state("errors"));
-  throw Error(trim(fmt::format("uv could not {} the build requirements\n{}", action, said)),
-              "check build.requires and the project's build-system.requires and "
-              "that the package index can be reached");
+  throw Error(trim(fmt::format("uv could not {} the requirements\n{}", action, said)),
+              "check `requires` in the matrix and what the project itself requires, and that the "
+              "package index can be reached");
 }
 
 std::string Requirements::lock(const std::vector<Requirement>& wanted,
                                const Strings& preferred) const {
   Workspace workspace(site_, recipe_, environment_, progress_);
   prepare(workspace);
-  progress_.note("locking the build requirements");
+  progress_.note("locking the requirements");
   fs::create_directories(site_.cache / "uv");
   workspace.set("uv_cache", workspace.mount(site_.cache / "uv", "uv-cache", true));
   Strings prereleases;
@@ -128,7 +132,7 @@ void Requirements::provide(const std::string& lock, Workspace& job) const {
   if (!fs::exists(folder)) {
     Workspace workspace(site_, recipe_, environment_, progress_);
     prepare(workspace);
-    progress_.note("installing the build requirements");
+    progress_.note("installing the requirements");
     // Beside uv's cache, in one mount, so that gigabytes of torch are hard links and not copies.
     const TemporaryFolder staging(site_.cache / "uv");
     const fs::path cache = workspace.mount(site_.cache / "uv", "uv-cache", true);

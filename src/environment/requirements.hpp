@@ -33,6 +33,8 @@ class Requirements {
 
   /// Gives `job` the packages of `lock`. They are installed once and mounted read-only.
   void provide(const std::string& lock, Workspace& job) const;
+  /// Lets the scripts of a job call uv.
+  void lend_uv(Workspace& workspace) const;
 
  private:
   void prepare(Workspace& workspace) const;

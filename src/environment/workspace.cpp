@@ -15,7 +15,7 @@ Workspace::Workspace(Site& site, const Recipe& recipe, const EnvironmentLock& en
                      Progress& progress)
     : progress_(progress),
       folder_(site.work),
-      job_{.run = site.run, .root = environment.root, .machine = environment.machine} {
+      job_{.run = site.work.filename(), .root = environment.root, .machine = environment.machine} {
   if (recipe.target.arch != environment.machine) job_.emulated = recipe.target.arch;
   choose_engine(site, recipe, environment);
   for (const char* name : {"job/state", "job/home", "job/tmp", "scripts"}) {
@@ -80,6 +80,7 @@ void Workspace::describe_cell(const Recipe& recipe) {
   set("in_image", job_.root == Root::image ? "yes" : "");
   set("python_version", target.python.name());
   set("compiler_family", target.compiler.family_name());
+  set("has_compiler", recipe.toolchain.compiler == Origin::none ? "" : "yes");
   set("compiler_major", std::to_string(target.compiler.major));
   set("compiler_max", std::to_string(is_gcc ? recipe.max_gcc : recipe.max_clang));
   set("accel_kind", target.accel.kind_name());

@@ -32,6 +32,7 @@ class Workspace {
   /// Passes on those of the caller's variables that are set.
   void pass_secrets(const Strings& names);
   void allow_network(const Recipe& recipe);
+  void pass_gpus(std::vector<Gpu> gpus) { job_.gpus = std::move(gpus); }
 
   /// Runs one of the built-in scripts. Throws if it reports that the toolchain is wrong.
   ContainerResult run(const std::string& script, const Strings& arguments = {},

@@ -7,8 +7,6 @@
 #include "matrix/values.hpp"
 
 namespace wheelgrid {
-namespace {
-
 using Kind = Value::Kind;
 
 std::string default_name(const Axes& axes) {
@@ -18,8 +16,6 @@ std::string default_name(const Axes& axes) {
   }
   return values.empty() ? "default" : join(values, "-");
 }
-
-}  // namespace
 
 void CellBuilder::assign(const std::vector<Assignment>& assignments) {
   for (const Assignment& assignment : assignments) {
@@ -50,6 +46,12 @@ SettingsTarget CellBuilder::build(Problems& problems) {
   }
   Recipe& recipe = cell.build.recipe;
   if (recipe.gpu_archs.empty()) recipe.gpu_archs = default_gpu_archs(recipe.target.accel);
+  // A test is of the cell's Python and machine; where the matrix has no such axis, of the build's.
+  Target& tested = cell.test.recipe.target;
+  if (find_axis(axes_, "python") == nullptr) tested.python = recipe.target.python;
+  if (find_axis(axes_, "arch") == nullptr) tested.arch = recipe.target.arch;
+  if (find_axis(axes_, "accel") == nullptr) tested.accel = recipe.target.accel;
+  cell.test_gpu.kind = tested.accel.kind;
   if (!cell.channel.empty()) add_release_defaults(cell);
   append(context_.secrets, recipe.secrets);
   append(context_.secrets, cell.test.recipe.secrets);

@@ -11,6 +11,9 @@
 
 namespace wheelgrid {
 
+/// The stated values, joined by "-".
+std::string default_name(const Axes& axes);
+
 /// What the templates of all cells share.
 struct TemplateContext {
   const MatrixRequest& request;

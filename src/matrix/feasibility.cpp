@@ -77,14 +77,14 @@ void Feasibility::check_toolkit(const Cell& cell, const CellBuilder& builder) {
 void Feasibility::check_test_gpu(const Cell& cell, const CellBuilder& builder,
                                  const std::vector<Cell>& part_cells) {
   Strings archs;
-  if (!cell.test_gpu.empty()) add_gpu_archs(cell, part_cells, archs);
+  if (!cell.test_gpu.card.empty()) add_gpu_archs(cell, part_cells, archs);
   // A wheel with no GPU code of its own, such as one that compiles at run time, suits any card.
   if (archs.empty()) return;
   const SourceLocation where = builder.where("test.gpu", {});
-  const auto card = parse_gpu_card(cell.test_gpu);
+  const auto card = parse_gpu_card(cell.test_gpu.card);
   if (!card) {
     problems_.warn(where,
-                   fmt::format("the GPU \"{}\" is not known, and not checked", cell.test_gpu),
+                   fmt::format("the GPU \"{}\" is not known, and not checked", cell.test_gpu.card),
                    R"(write its target, such as "8.6" or "gfx942")");
   } else if (support_for(*card, code_targets(archs)) == GpuSupport::none) {
     const int number = card->capability;

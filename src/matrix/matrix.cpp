@@ -27,6 +27,14 @@ std::string describe(const Axes& axes) {
   return join(pairs, " ");
 }
 
+/// A part with no matrix takes every axis of the cell that needs it. If an axis that only a test
+/// uses showed in its folder, that would set apart builds which are the same.
+std::string name_by_toolchain(Axes axes) {
+  std::erase_if(axes,
+                [](const AxisValue& value) { return !contains(built_in_axes(), value.axis); });
+  return default_name(axes);
+}
+
 /// Makes the cells of the main matrix, and the part cells that they need.
 class CellMaker {
  public:
@@ -51,9 +59,15 @@ class CellMaker {
     Cell& cell = built.cell;
     if (part.empty()) matrix_.run = built.run;
     cell.part = part;
+    cell.folder = part + '/' + (section.grid ? cell.name : name_by_toolchain(axes));
     check_name(cell, builder.where("cell.name", section.where));
     connect(cell.build, axes, builder.where("build.needs", section.where));
     connect(cell.test, axes, builder.where("test.needs", section.where));
+    if (cell.test.recipe.command.empty() &&
+        !(cell.test.recipe.before.empty() && cell.test.recipe.requirements.empty())) {
+      problems_.warn(builder.where("test.before", builder.where("test.requires", section.where)),
+                     "no test runs for a cell that has no test.command", "state one");
+    }
     feasibility_.check(cell, builder, matrix_.part_cells);
     return std::move(cell);
   }
@@ -132,7 +146,7 @@ class CellMaker {
   Strings needing_;
 };
 
-/// Lays the chosen profile over `document`. The others are checked too, so that a slip in the
+/// Lays the chosen profiles over `document`. The others are checked too, so that a slip in the
 /// nightly's settings shows by day.
 void apply_profile(Value& document, const std::string& chosen, const Strings& known_axes,
                    Problems& problems) {
@@ -149,11 +163,15 @@ void apply_profile(Value& document, const std::string& chosen, const Strings& kn
     Problems own;
     read_outline(profile, known_axes, own);
     if (own.has_errors()) problems.attempt([&] { std::ignore = own.conclude(); });
-    if (profile.key == chosen) lay_over(document, profile);
   }
-  if (!chosen.empty() && !contains(names, chosen)) {
-    problems.error({document.where.source}, fmt::format("there is no profile \"{}\"", chosen),
-                   suggest(chosen, names));
+  for (const std::string& name : tokens(chosen, ", ")) {
+    const auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end()) {
+      problems.error({document.where.source}, fmt::format("there is no profile \"{}\"", name),
+                     suggest(name, names));
+    } else {
+      lay_over(document, profiles[static_cast<std::size_t>(found - names.begin())]);
+    }
   }
 }
 
@@ -168,11 +186,9 @@ void warn_of_idle_rules(const Section& section, std::set<std::string>& idle_tabl
     for (const Assignment& assignment : rule.assignments) {
       if (assignment.setting->in_effect || assignment.value->is_blank()) continue;
       const std::string& name = assignment.setting->name;
-      const std::string table = split(name, '.')[0];
-      const std::string subject = table == "test" ? "[test]" : name;
-      if (!idle_tables.insert(subject).second) continue;
+      if (!idle_tables.insert(name).second) continue;
       problems.warn(assignment.value->key_where,
-                    subject + " is checked, but this version of wheelgrid does not act on it", {});
+                    name + " is checked, but this version of wheelgrid does not act on it", {});
     }
   }
 }
@@ -212,7 +228,10 @@ void select_cells(std::vector<Cell>& cells, const MatrixRequest& request, const 
 
 Matrix load_matrix(const MatrixRequest& request) {
   Problems problems;
-  Value document = read_document(request.file);
+  Value document =
+      request.text
+          ? parse_toml(std::make_shared<SourceText>(SourceText{request.file, *request.text}))
+          : read_document(request.file);
   if (document.items.empty()) {
     problems.warn({document.where.source}, "the file is empty, which gives one default cell",
                   "list axes under [matrix]");
@@ -237,7 +256,14 @@ Matrix load_matrix(const MatrixRequest& request) {
   if (!problems.has_errors()) {
     std::set<std::string> idle_tables;
     warn_of_idle_rules(outline.main, idle_tables, problems);
-    for (const auto& part : outline.parts) warn_of_idle_rules(part.second, idle_tables, problems);
+    for (const auto& [name, part] : outline.parts) {
+      // A pattern may be for part cells that only another profile needs.
+      if (!part.grid) continue;
+      for (const Rule& rule : part.rules) {
+        for (const Axes& axes : *part.grid) std::ignore = rule.applies_to(axes);
+      }
+      warn_of_idle_rules(part, idle_tables, problems);
+    }
   }
   select_cells(matrix.cells, request, known_axes, problems);
 

@@ -16,17 +16,22 @@ namespace wheelgrid {
 /// Which matrix to read, and what the command line changes in it.
 struct MatrixRequest {
   fs::path file;
-  std::string profile;
-  Strings assignments;  // KEY=VALUE
-  Strings only;         // AXIS=GLOB[,GLOB]
-  Strings names;        // Globs over cell names.
-  std::string date;     // YYYY-MM-DD
-  Variables env;        // The caller's, for ${{ env.* }}.
+  std::optional<std::string> text;  // Stands in for the file, which then need not exist.
+  std::string profile;              // Several are joined by commas.
+  Strings assignments;              // KEY=VALUE
+  Strings only;                     // AXIS=GLOB[,GLOB]
+  Strings names;                    // Globs over cell names.
+  std::string date;                 // YYYY-MM-DD
+  Variables env;                    // The caller's, for ${{ env.* }}.
 };
 
 struct RunSettings {
   std::optional<bool> refresh;
   std::uint64_t memory = 0;
+  std::string group;
+  bool fail_fast = false;
+  int retries = 0;
+  std::optional<std::chrono::seconds> queue_timeout;
 };
 
 struct Matrix {

@@ -60,8 +60,8 @@ class OutlineReader {
     if (!is_folder_name(part.key)) {
       throw error_at(part.key_where, "this name cannot be a folder's", "rename the part");
     }
-    check_keys(part, {"matrix", "build", "override"}, "a part");
-    return read_section(part, {"build"}, {"build", "vars"});
+    check_keys(part, {"matrix", "project", "build", "override"}, "a part");
+    return read_section(part, {"project", "build"}, {"project", "build", "vars"});
   }
 
   Section read_section(const Value& table, const Strings& tables, const Strings& overridable) {

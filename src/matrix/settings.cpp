@@ -61,8 +61,8 @@ void add_step_settings(std::vector<Setting>& all, const std::string& table,
                        StepSettings Cell::* member) {
   using S = StepSettings&;
   const auto add = [&](const char* key, void (*store)(S, In), bool has_entries = false) {
-    all.push_back({table + '.' + key, [=](Out out, In v) { store(out.cell.*member, v); },
-                   has_entries, table == "build"});
+    all.push_back(
+        {table + '.' + key, [=](Out out, In v) { store(out.cell.*member, v); }, has_entries});
   };
   add("image", [](S s, In v) { s.recipe.image = as_spec(v); });
   add("container-args", [](S s, In v) { s.recipe.container_args = as_texts(v); });
@@ -131,10 +131,9 @@ void add_checked_settings(std::vector<Setting>& all) {
       all.push_back({.name = name, .store = [=](Out, In v) { check(v); }, .in_effect = false});
     }
   };
-  add({"run.group"}, [](In v) { as_text(v); });
-  add({"release.pypi", "run.fail-fast"}, [](In v) { as_bool(v); });
-  add({"test.gpu-count", "release.keep", "run.retries"}, [](In v) { as_count(v, 0); });
-  add({"run.queue-timeout", "run.retention"}, [](In v) { as_duration(v); });
+  add({"release.pypi"}, [](In v) { as_bool(v); });
+  add({"release.keep"}, [](In v) { as_count(v, 0); });
+  add({"run.retention"}, [](In v) { as_duration(v); });
 }
 
 /// Text that must fit `pattern`, apart from the templates that wait for the wheel's version.
@@ -186,7 +185,12 @@ std::vector<Setting> make_settings() {
        [](Out o, In v) { o.cell.channel = as_choice(v, {"nightly", "test", "release"}); }},
       {"release.index", [](Out o, In v) { o.cell.index = as_inner_path(v); }},
       {"release.publish", [](Out o, In v) { o.cell.publish = as_bool(v); }},
-      {"test.gpu", [](Out o, In v) { o.cell.test_gpu = as_text(v); }},
+      {"test.gpu", [](Out o, In v) { o.cell.test_gpu = {trim(as_text(v)), 1}; }},
+      {"test.gpu-count", [](Out o, In v) { o.cell.test_gpu.count = as_count(v, 0); }},
+      {"run.group", [](Out o, In v) { o.run.group = as_text(v); }},
+      {"run.fail-fast", [](Out o, In v) { o.run.fail_fast = as_bool(v); }},
+      {"run.retries", [](Out o, In v) { o.run.retries = as_count(v, 0); }},
+      {"run.queue-timeout", [](Out o, In v) { o.run.queue_timeout = as_duration(v); }},
       {"run.refresh", [](Out o, In v) { o.run.refresh = as_bool(v); }},
       {"run.memory", [](Out o, In v) { o.run.memory = as_size(v); }},
   };

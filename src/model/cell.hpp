@@ -37,7 +37,8 @@ struct StepSettings {
 
 struct Cell {
   std::string name;
-  std::string part;  // Empty for a cell of the main matrix.
+  std::string part;    // Empty for a cell of the main matrix.
+  std::string folder;  // Of a part's cell, under $WHEELGRID_INPUTS.
   Axes axes;
   std::string artifact;
   bool optional = false;
@@ -46,7 +47,7 @@ struct Cell {
   std::optional<bool> git;   // Absent: as the project needs.
   StepSettings build;
   StepSettings test;
-  std::string test_gpu;
+  GpuNeed test_gpu;
   Finishing finishing;
 
   std::string channel;

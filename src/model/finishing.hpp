@@ -34,7 +34,7 @@ struct Finishing {
 inline Strings audit_checks() {
   return tokens(
       "archive metadata tags record binary cell machine python-abi manylinux libraries rpath "
-      "bundled symbols cxx-abi size gpu-runtime gpu-code gpu-card");
+      "bundled symbols cxx-abi size gpu-runtime gpu-code gpu-card parts");
 }
 
 /// Takes "2_28", "2.28", "manylinux_2_28", "2014" and "auto", which gives 0.

@@ -17,12 +17,23 @@ std::string text_of(const json& value) { return value.get<std::string>(); }
 
 }  // namespace
 
-std::string name(Step step) { return step == Step::build ? "build" : "finish"; }
+std::string name(Step step) {
+  return Strings{"build", "finish", "test"}.at(static_cast<std::size_t>(step));
+}
+
+Step parse_step(const std::string& text) {
+  for (const Step step : {Step::build, Step::finish, Step::test}) {
+    if (text == name(step)) return step;
+  }
+  throw Error("the store holds an unknown step: " + text);
+}
 
 // nlohmann finds these by argument, so they cannot stand in the unnamed namespace.
 // NOLINTBEGIN
 NLOHMANN_JSON_SERIALIZE_ENUM(Arch, {{Arch::x86_64, "x86_64"}, {Arch::aarch64, "aarch64"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(Origin, {{Origin::conda, "conda"}, {Origin::system, "system"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Origin, {{Origin::conda, "conda"},
+                                      {Origin::system, "system"},
+                                      {Origin::none, "none"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Root, {{Root::bare, "bare"},
                                     {Root::system, "system"},
                                     {Root::image, "image"},
@@ -37,6 +48,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageLock, id, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AuditSettings, manylinux, max_size, require_symbols, external,
                                    skip)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finishing, audit, repair, tag, version, local, local_is_default)
+
+void to_json(json& out, const Accel& accel) { out = accel.name(); }
+void from_json(const json& in, Accel& accel) { accel = parse_accel(text_of(in)).value(); }
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartOutput, name, accel, gpu_archs, files)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuNeed, card, count, kind)
 
 void to_json(json& out, const Target& target) {
   out = {{"os", target.os},
@@ -84,7 +101,7 @@ void to_json(json& out, const Manifest& manifest) {
     out["target"] = manifest.recipe.target;
     out["gpu_archs"] = manifest.recipe.gpu_archs;
     out["finishing"] = manifest.finishing;
-    out["from_parts"] = manifest.from_parts;
+    out["parts"] = manifest.parts;
     out["build"] = manifest.build;
     return;
   }
@@ -93,6 +110,7 @@ void to_json(json& out, const Manifest& manifest) {
   out["environment"] = manifest.environment;
   out["requirements"] = manifest.requirements;
   out["backend_requirements"] = manifest.backend_requirements;
+  if (manifest.step == Step::test) out["gpu"] = manifest.gpu;
 }
 
 void from_json(const json& in, Manifest& manifest) {
@@ -101,12 +119,13 @@ void from_json(const json& in, Manifest& manifest) {
   }
   in.at("driver").get_to(manifest.driver);
   in.at("inputs").get_to(manifest.inputs);
-  if (text_of(in.at("step")) == name(Step::finish)) {
-    manifest.step = Step::finish;
+  manifest.step = parse_step(text_of(in.at("step")));
+  if (manifest.step == Step::test) in.at("gpu").get_to(manifest.gpu);
+  if (manifest.step == Step::finish) {
     in.at("target").get_to(manifest.recipe.target);
     in.at("gpu_archs").get_to(manifest.recipe.gpu_archs);
     in.at("finishing").get_to(manifest.finishing);
-    in.at("from_parts").get_to(manifest.from_parts);
+    in.at("parts").get_to(manifest.parts);
     in.at("build").get_to(manifest.build);
     return;
   }
@@ -147,17 +166,18 @@ std::string serialize(const Axes& axes) {
 }
 
 std::map<std::string, std::string> settings_in(const Manifest& manifest) {
-  static const std::map<std::string, std::string> renamed = {{"requirements", "build.requires"},
-                                                             {"package", "project.package"},
-                                                             {"version", "release.version"},
-                                                             {"local", "release.local"},
-                                                             {"audit", "audit"},
-                                                             {"target", "build"}};
+  const std::string table = manifest.step == Step::test ? "test" : "build";
+  const std::map<std::string, std::string> renamed = {{"requirements", table + ".requires"},
+                                                      {"package", "project.package"},
+                                                      {"version", "release.version"},
+                                                      {"local", "release.local"},
+                                                      {"audit", "audit"},
+                                                      {"target", table}};
   const json all = manifest.step == Step::finish ? json(manifest.finishing) : json(manifest.recipe);
   std::map<std::string, std::string> settings;
   for (const auto& [member, value] : all.items()) {
     const std::string key =
-        renamed.contains(member) ? renamed.at(member) : "build." + replace_all(member, "_", "-");
+        renamed.contains(member) ? renamed.at(member) : table + '.' + replace_all(member, "_", "-");
     if (!value.is_object()) {
       settings[key] = dump(value);
       continue;
@@ -166,6 +186,7 @@ std::map<std::string, std::string> settings_in(const Manifest& manifest) {
       settings[key + '.' + (member == "audit" ? replace_all(entry, "_", "-") : entry)] = dump(item);
     }
   }
+  if (manifest.step == Step::test) settings["test.gpu"] = dump(manifest.gpu);
   return settings;
 }
 

@@ -11,8 +11,9 @@
 
 namespace wheelgrid {
 
-enum class Step { build, finish };
+enum class Step { build, finish, test };
 std::string name(Step step);
+Step parse_step(const std::string& text);
 
 /// A file in the store, under the name that a job gave it.
 struct StoredFile {
@@ -25,6 +26,8 @@ struct StoredFile {
 inline bool is_internal(const std::string& name) { return name.starts_with(".wheelgrid/"); }
 constexpr const char* torch_record = ".wheelgrid/torch";
 constexpr const char* audit_record = ".wheelgrid/audit.json";
+/// Where among its inputs a test finds the files of its cell.
+constexpr const char* own_files = ".files";
 
 struct CondaPackage {
   std::string name;
@@ -61,6 +64,14 @@ struct EnvironmentLock {
   std::string system_tools;  // What the host's own tools say of themselves, where they are used.
 };
 
+/// What one cell of a part promised, and gave.
+struct PartOutput {
+  std::string name;
+  Accel accel;
+  Strings gpu_archs;
+  std::map<std::string, std::string> files;  // Digests by name.
+};
+
 /// All that a job sees. Its serialised form holds no host path, and hashes to the job's key.
 /// Digests name blobs in the store.
 struct Manifest {
@@ -73,9 +84,11 @@ struct Manifest {
   Strings backend_requirements;               // What the backend asked for, once known.
   std::map<std::string, std::string> inputs;  // Digests, by the name that the job sees.
 
+  GpuNeed gpu;  // Of a test.
+
   // The finish step has these, `inputs`, and the target and GPU list of `recipe`.
   Finishing finishing;
-  bool from_parts = false;
+  std::vector<PartOutput> parts;
   std::string build;  // The key of the build, whose environment a repair uses.
 };
 

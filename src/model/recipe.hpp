@@ -14,7 +14,8 @@
 namespace wheelgrid {
 
 /// Where a piece of the toolchain comes from: conda-forge, or the image or host.
-enum class Origin { conda, system };
+/// A test has no compiler unless it asks for one.
+enum class Origin { conda, system, none };
 
 struct Toolchain {
   Origin python = Origin::conda;
@@ -55,6 +56,12 @@ struct Recipe {
   std::string after;
   std::map<std::string, Strings> config_settings;
   Strings outputs;
+};
+
+struct GpuNeed {
+  std::string card;  // A model, a compute capability or an AMD processor; empty for any.
+  int count = 0;
+  Accel::Kind kind = Accel::Kind::cpu;  // The cell's, which narrows "any".
 };
 
 /// How a job may use the machine. This does not change what it produces, so it is in no key.

@@ -55,6 +55,7 @@ struct CellRecord {
   Outcome outcome = {Status::running};
   Status build_status = Status::running;
   Status test_status = Status::not_run;
+  bool test_cached = false;  // It passed in an earlier job.
   double seconds = 0;
   Strings jobs;
   std::vector<Artifact> artifacts;
@@ -73,6 +74,7 @@ struct RunRecord {
   std::vector<std::pair<std::string, std::string>> inputs;  // Kind and value.
   std::size_t cells = 0;
   std::size_t cells_done = 0;
+  std::string group;
 };
 
 }  // namespace wheelgrid

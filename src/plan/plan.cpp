@@ -64,11 +64,13 @@ class Planner {
  public:
   explicit Planner(const Matrix& matrix) : matrix_(matrix) {}
 
-  Plan plan() {
+  Plan plan(bool with_tests) {
     for (const Cell& cell : matrix_.cells) {
       const std::size_t build = add_build(cell);
       plan_.cells.push_back(
           {cell.name, cell.axes, cell.artifact, cell.optional, build, cell.finishing});
+      if (with_tests && !cell.test.recipe.command.empty())
+        plan_.cells.back().test = plan_test(cell);
     }
     return std::move(plan_);
   }
@@ -92,6 +94,35 @@ class Planner {
     return recipe;
   }
 
+  /// A clean environment: with no image, it holds Python and only those tools that it asks for.
+  PlannedTest plan_test(const Cell& cell) {
+    StepSettings step = cell.test;
+    const bool in_image = !step.recipe.image.empty();
+    if (!step.accel_origin) step.recipe.target.accel = {};
+    if (!in_image && !step.compiler_origin) step.compiler_origin = Origin::none;
+    if (!in_image && !step.python_origin && cell.build.recipe.image.empty()) {
+      step.python_origin = cell.build.python_origin;
+    }
+    step.recipe.package = cell.build.recipe.package;
+    if (cell.test_gpu.count == 0) return {complete(step), step.limits, {}, add_parts(step)};
+    return {complete(step), step.limits, cell.test_gpu, add_parts(step)};
+  }
+
+  std::vector<BuildInput> add_parts(const StepSettings& step) {
+    std::vector<BuildInput> inputs;
+    // What is built elsewhere arrives whole.
+    if (step.recipe.target.os != "linux") return inputs;
+    for (const std::size_t input : step.inputs) {
+      const Cell& part = matrix_.part_cells[input];
+      if (!part_builds_.contains(input)) {
+        const std::size_t index = add_build(part);
+        part_builds_[input] = index;
+      }
+      inputs.push_back({part.folder, part_builds_[input]});
+    }
+    return inputs;
+  }
+
   std::size_t add_build(const Cell& cell) {
     PlannedBuild build{.name = cell.part.empty() ? cell.name : cell.part + '/' + cell.name,
                        .is_part = !cell.part.empty(),
@@ -108,15 +139,11 @@ class Planner {
 
     std::string identity = fmt::format("{}\n{}\n{}", serialize(build.recipe), build.source,
                                        build.git ? std::to_string(int{*build.git}) : "");
-    for (const std::size_t input : cell.build.inputs) {
-      const Cell& part = matrix_.part_cells[input];
-      if (!part_builds_.contains(input)) {
-        const std::size_t index = add_build(part);
-        part_builds_[input] = index;
-      }
-      build.inputs.push_back({part.part + '/' + part.name, part_builds_[input]});
-      identity += '\n' + build.inputs.back().folder + plan_.builds[part_builds_[input]].id;
+    build.inputs = add_parts(cell.build);
+    for (const BuildInput& input : build.inputs) {
+      identity += '\n' + input.folder + plan_.builds[input.build].id;
     }
+
     build.id = sha256(identity).substr(0, 16);
 
     const auto [known, is_new] = by_id_.try_emplace(build.id, plan_.builds.size());
@@ -136,6 +163,6 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const Matrix& matrix) { return Planner(matrix).plan(); }
+Plan make_plan(const Matrix& matrix, bool with_tests) { return Planner(matrix).plan(with_tests); }
 
 }  // namespace wheelgrid

@@ -27,6 +27,13 @@ struct PlannedBuild {
   std::vector<BuildInput> inputs;
 };
 
+struct PlannedTest {
+  Recipe recipe;
+  Limits limits;
+  GpuNeed gpu;
+  std::vector<BuildInput> inputs;
+};
+
 struct PlannedCell {
   std::string name;
   Axes axes;
@@ -34,6 +41,7 @@ struct PlannedCell {
   bool optional = false;
   std::size_t build;
   Finishing finishing;
+  std::optional<PlannedTest> test;
 };
 
 struct Plan {
@@ -42,6 +50,6 @@ struct Plan {
 };
 
 /// Completes the recipes of the cells and merges equal ones. Does no I/O.
-Plan make_plan(const Matrix& matrix);
+Plan make_plan(const Matrix& matrix, bool with_tests = true);
 
 }  // namespace wheelgrid

@@ -37,6 +37,13 @@ Json compile_fields(const CompileCounts& counts) {
   return {{"hits", counts.hits}, {"misses", counts.misses}};
 }
 
+Json test_fields(const PlannedTest& test) {
+  return {{"image", or_null(test.recipe.image)},
+          {"gpu", or_null(test.gpu.card)},
+          {"gpu_count", test.gpu.count},
+          {"runs_on", test.recipe.runs_on}};
+}
+
 Json forecast_fields(const Forecast& job) {
   const auto change_fields = [](const Change& change) -> Json {
     return {{"kind", change.kind},
@@ -64,6 +71,7 @@ Json cell_fields(const CellRecord& cell) {
           {"status", name(cell.outcome.status)},
           {"build_status", name(cell.build_status)},
           {"test_status", name(cell.test_status)},
+          {"test_cached", cell.test_cached},
           {"reason", or_null(name(cell.outcome.reason))},
           {"message", cell.outcome.message},
           {"hint", cell.outcome.hint},
@@ -85,6 +93,7 @@ std::string plan_json(const Plan& plan, const std::vector<CellForecast>& forecas
             {"axes", Json::parse(serialize(cell.axes))},
             {"artifact", or_null(cell.artifact)},
             {"build", plan.builds[cell.build].id},
+            {"test", cell.test ? test_fields(*cell.test) : Json()},
             {"optional", cell.optional}};
   };
   const auto build_fields = [&](const PlannedBuild& build) -> Json {
@@ -112,6 +121,7 @@ std::string plan_json(const Plan& plan, const std::vector<CellForecast>& forecas
 std::string run_json(const RunReport& report) {
   return document({{"run", report.run.id},
                    {"status", name(report.run.status)},
+                   {"superseded_by", or_null(report.superseded_by)},
                    {"seconds", report.run.seconds},
                    {"compiler_cache", compile_fields(report.compiles)},
                    {"cells", list_of(report.cells, cell_fields)}});
@@ -126,6 +136,7 @@ std::string runs_json(const std::vector<RunRecord>& runs) {
             {"date", run.date},
             {"matrix_file", run.matrix_file},
             {"profile", or_null(run.profile)},
+            {"group", or_null(run.group)},
             {"cells_total", run.cells},
             {"cells_done", run.cells_done}};
   };
@@ -168,6 +179,10 @@ std::string audit_json(const std::vector<AuditReport>& reports) {
 
 std::string stamp_json(const fs::path& wheel) {
   return document({{"file", wheel.filename().string()}, {"path", fs::absolute(wheel).string()}});
+}
+
+std::string import_json(const std::string& matrix, const Strings& left_out) {
+  return document({{"matrix", matrix}, {"not_carried_over", left_out}});
 }
 
 std::string verify_json(std::size_t checked, const std::vector<BadBlob>& bad) {

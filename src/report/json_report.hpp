@@ -36,6 +36,7 @@ std::string artifact_details_json(const std::vector<Artifact>& artifacts, const 
                                   const JobRecord& finish, const Blobs& blobs);
 std::string audit_json(const std::vector<AuditReport>& reports);
 std::string stamp_json(const fs::path& wheel);
+std::string import_json(const std::string& matrix, const Strings& left_out);
 std::string verify_json(std::size_t checked, const std::vector<BadBlob>& bad);
 std::string logs_json(const std::string& run, const std::string& cell,
                       const std::vector<LogText>& logs);

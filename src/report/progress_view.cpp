@@ -59,7 +59,9 @@ class ProgressView : public Observer {
     ++done_;
     const Status status = cell.outcome.status;
     // A cancelled run is one line at its end, and the table lists what was cached.
-    if (status == Status::cancelled || (live_ && status == Status::cached)) return;
+    if (status == Status::cancelled || status == Status::superseded ||
+        (live_ && status == Status::cached))
+      return;
     say(fmt::format("[{}/{}] {}: {} in {}\n", done_, cells_, printable(cell.name),
                     paint(name(status), status, colour_), format_duration(cell.seconds)));
   }

@@ -23,7 +23,8 @@ std::vector<Setback> merge_alike(const std::vector<Setback>& setbacks) {
   std::vector<Setback> merged;
   for (const Setback& setback : setbacks) {
     const auto alike = std::find_if(merged.begin(), merged.end(), [&](const Setback& other) {
-      return setback.outcome.reason != Reason::build && setback.outcome.reason != Reason::timeout &&
+      const Reason reason = setback.outcome.reason;
+      return reason != Reason::build && reason != Reason::test && reason != Reason::timeout &&
              other.outcome.message == setback.outcome.message;
     });
     if (alike == merged.end()) {
@@ -34,6 +35,9 @@ std::vector<Setback> merge_alike(const std::vector<Setback>& setbacks) {
     append(alike->cells, setback.cells);
     if (alike->log_tail.empty()) alike->log_tail = setback.log_tail;
   }
+  std::stable_partition(merged.begin(), merged.end(), [](const Setback& setback) {
+    return setback.outcome.status == Status::failed;
+  });
   return merged;
 }
 
@@ -69,6 +73,23 @@ std::string hit_rate(const CompileCounts& counts) {
   return all == 0 ? "" : fmt::format("{}/{} ({}%)", counts.hits, all, 100 * counts.hits / all);
 }
 
+std::string test_text(const CellRecord& cell) {
+  if (cell.test_status == Status::not_run) return {};
+  return name(cell.test_status) + (cell.test_cached ? " (cached)" : "");
+}
+
+void drop_if_empty(std::vector<Strings>& rows, const std::string& heading) {
+  const auto column = std::find(rows[0].begin(), rows[0].end(), heading) - rows[0].begin();
+  const auto is_empty = [&](const Strings& row) { return row.begin()[column].empty(); };
+  if (!std::all_of(rows.begin() + 1, rows.end(), is_empty)) return;
+  for (Strings& row : rows) row.erase(row.begin() + column);
+}
+
+std::string early_end(const RunReport& report) {
+  if (!report.superseded_by.empty()) return " was superseded by run " + report.superseded_by;
+  return report.run.status == Status::cancelled ? " was cancelled" : "";
+}
+
 }  // namespace
 
 std::string plan_text(const Plan& plan, const std::vector<CellForecast>& forecasts) {
@@ -94,8 +115,12 @@ std::string plan_text(const Plan& plan, const std::vector<CellForecast>& forecas
     const std::string state = row < first_cell ? "" : forecasts[row - first_cell].state();
     rows[row].insert(rows[row].begin() + 1, row == 0 ? "STATUS" : state);
   }
-  return render_table(rows) + fmt::format("\n{}, {}\n", count_of(plan.cells.size(), "cell"),
-                                          count_of(plan.builds.size(), "build"));
+  const auto tests = static_cast<std::size_t>(
+      std::count_if(plan.cells.begin(), plan.cells.end(),
+                    [](const PlannedCell& cell) { return cell.test.has_value(); }));
+  return render_table(rows) + fmt::format("\n{}, {}{}\n", count_of(plan.cells.size(), "cell"),
+                                          count_of(plan.builds.size(), "build"),
+                                          tests > 0 ? ", " + count_of(tests, "test") : "");
 }
 
 std::string run_text(const RunReport& report, const fs::path& out, const RepeatedOptions& options,
@@ -104,31 +129,30 @@ std::string run_text(const RunReport& report, const fs::path& out, const Repeate
   for (const Setback& setback : merge_alike(report.setbacks)) {
     text += setback_text(setback, report.run.id, options, colour);
   }
-  std::vector<Strings> rows = {{"CELL", "STATUS", "TIME", "HITS", "SIZE", "SHA256", "FILE"}};
+  std::vector<Strings> rows = {
+      {"CELL", "STATUS", "TEST", "TIME", "HITS", "SIZE", "SHA256", "FILE"}};
   std::map<Status, std::size_t> counts;
   bool any_file = false;
   for (const CellRecord& cell : report.cells) {
     ++counts[cell.outcome.status];
     rows.push_back({cell.name + (cell.optional ? " (optional)" : ""), describe(cell.outcome),
-                    format_duration(cell.seconds), hit_rate(cell.compiles)});
+                    test_text(cell), format_duration(cell.seconds), hit_rate(cell.compiles)});
     for (const Artifact& artifact : cell.artifacts) {
-      if (rows.back().size() > 4) rows.emplace_back(4);
+      if (rows.back().size() > 5) rows.emplace_back(5);
       append(rows.back(),
              {format_size(artifact.size), artifact.sha256.substr(0, short_digest), artifact.file});
       any_file = true;
     }
   }
   const std::string hits = hit_rate(report.compiles);
-  if (hits.empty()) {
-    for (Strings& row : rows) row.erase(row.begin() + 3);
-  }
+  drop_if_empty(rows, "HITS");
+  drop_if_empty(rows, "TEST");
   Strings tally;
   for (const auto& [status, count] : counts)
     tally.push_back(fmt::format("{} {}", count, name(status)));
   return text + render_table(rows, colour) +
          (hits.empty() ? "" : "\ncompiler cache hits: " + hits) +
-         fmt::format("\nrun {}{}: {} in {}{}\n", report.run.id,
-                     report.run.status == Status::cancelled ? " was cancelled" : "",
+         fmt::format("\nrun {}{}: {} in {}{}\n", report.run.id, early_end(report),
                      join(tally, ", "), format_duration(report.run.seconds),
                      any_file ? "; the files are in " + printable(out.string()) : "");
 }

@@ -14,7 +14,9 @@ namespace wheelgrid {
 /// Answers each request once. Later runs get the same answer from the store, until a refresh.
 class LockBook {
  public:
-  LockBook(Store& store, bool refresh) : store_(store), refresh_(refresh) {}
+  /// What `run` has locked already stays so. `retries` is for computations that fail.
+  LockBook(Store& store, const std::string& run, bool refresh, int retries)
+      : store_(store), refresh_(refresh), retries_(retries), pins_(store.run_locks(run)) {}
 
   using Compute = std::function<std::string()>;
 
@@ -25,15 +27,24 @@ class LockBook {
   std::string once(const std::string& request, const Compute& compute);
 
   /// These two go straight to the store, refresh or not.
-  [[nodiscard]] std::optional<std::string> find(const std::string& request) const;
-  void record(const std::string& request, const std::string& text) const;
+  std::optional<std::string> find(const std::string& request);
+  void record(const std::string& request, const std::string& text);
+
+  /// For what only this run may reuse: the blob that it has pinned for `request`.
+  std::optional<std::string> pinned(const std::string& request);
+  void pin(const std::string& request, const std::string& blob);
+  /// The pins that are new since the last call, by the digests of their requests.
+  std::map<std::string, std::string> take_new_pins();
 
   [[nodiscard]] bool refreshing() const { return refresh_; }
 
  private:
   Store& store_;
   bool refresh_;
+  int retries_;
   std::mutex mutex_;
+  std::map<std::string, std::string> pins_;
+  std::map<std::string, std::string> new_pins_;
   std::map<std::string, std::shared_future<std::string>> answers_;
 };
 

@@ -31,6 +31,38 @@ Manifest Resolver::resolve(const Recipe& recipe, const LockedSource& source,
   return with_requirements(manifest, source, progress);
 }
 
+Manifest Resolver::resolve_test(Manifest test, std::vector<Requirement> wanted,
+                                const Manifest& build, Progress& progress) {
+  const Blobs& blobs = site_.store.blobs();
+  const EnvironmentLock environment = lock_environment(site_, locks_, test.recipe, progress);
+  test.driver = driver_digest();
+  test.environment = blobs.put_text(serialize(environment));
+  for (const Requirement& built_with : build.recipe.requirements) {
+    const auto is_same = [&](const Requirement& other) {
+      return requirement_name(other.spec) == requirement_name(built_with.spec);
+    };
+    const auto has_own_index = [&](const Requirement& other) {
+      return is_same(other) && !other.index.empty();
+    };
+    if (built_with.index.empty() || std::none_of(wanted.begin(), wanted.end(), is_same) ||
+        std::any_of(wanted.begin(), wanted.end(), has_own_index)) {
+      continue;
+    }
+    wanted.push_back({requirement_name(built_with.spec), built_with.index, built_with.pre});
+    test.recipe.requirements.push_back(wanted.back());
+  }
+  Strings preferred;
+  for (const auto& pin : pins_in(blobs.read(build.requirements))) preferred.push_back(pin.second);
+  const auto lock = [&] {
+    return Requirements(site_, test.recipe, environment, uv_for(test, progress), progress)
+        .lock(wanted, preferred);
+  };
+  const std::string request =
+      Requirements::request(test.recipe, environment, wanted) + '\n' + join(preferred, "\n");
+  test.requirements = blobs.put_text(wanted.empty() ? "" : locks_.get(request, lock));
+  return test;
+}
+
 Manifest Resolver::add_backend_requirements(const Manifest& manifest, const LockedSource& source,
                                             const Strings& more, Progress& progress) {
   Manifest longer = manifest;

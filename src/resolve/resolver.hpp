@@ -11,11 +11,16 @@ namespace wheelgrid {
 /// Turns recipes into manifests, by locking all that they leave open. Threads may share it.
 class Resolver {
  public:
-  Resolver(Site& site, bool refresh) : site_(site), locks_(site.store, refresh) {}
+  Resolver(Site& site, LockBook& locks) : site_(site), locks_(locks) {}
 
   /// `inputs` are the outputs of the recipe's parts.
   Manifest resolve(const Recipe& recipe, const LockedSource& source,
                    const std::map<std::string, std::string>& inputs, Progress& progress);
+
+  /// Locks the environment of `test`, and `wanted` in it. Those packages that `build` had too keep
+  /// their version and index, unless `wanted` says otherwise.
+  Manifest resolve_test(Manifest test, std::vector<Requirement> wanted, const Manifest& build,
+                        Progress& progress);
 
   /// Only a running backend can say what else it requires. This remembers its answer for the same
   /// inputs, and returns the manifest with those packages locked too.
@@ -29,8 +34,6 @@ class Resolver {
   /// ccache, which is in no key either. Empty, after one warning, if it cannot be had.
   std::optional<CondaLock> ccache_for(const Manifest& manifest, Progress& progress);
 
-  [[nodiscard]] LockBook& locks() { return locks_; }
-
   /// auditwheel and patchelf, for the same machine.
   CondaLock repair_tools_for(const Manifest& manifest, Progress& progress);
 
@@ -41,7 +44,7 @@ class Resolver {
                                 Progress& progress);
 
   Site& site_;
-  LockBook locks_;
+  LockBook& locks_;
 };
 
 }  // namespace wheelgrid

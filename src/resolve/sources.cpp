@@ -8,30 +8,69 @@
 namespace wheelgrid {
 namespace {
 
+constexpr const char* pinned_sources = "sources";
+
 std::string archive_request(const std::string& listing) { return sha256("snapshot\n" + listing); }
 
 }  // namespace
 
-Sources::Sources(Site& site, const fs::path& matrix_file, const fs::path& output_folder)
+Sources::Sources(Site& site, LockBook& locks, const fs::path& matrix_file,
+                 const fs::path& output_folder)
     : site_(site),
-      matrix_file_(fs::canonical(fs::absolute(matrix_file).parent_path()) / matrix_file.filename()),
+      locks_(locks),
+      matrix_file_(fs::weakly_canonical(fs::absolute(matrix_file).parent_path()) /
+                   matrix_file.filename()),
       output_folder_(fs::weakly_canonical(fs::absolute(output_folder) / "x").parent_path()) {}
 
-Sources::Stored& Sources::snapshot(const fs::path& source, bool with_repository,
+Sources::Stored& Sources::snapshot(const std::string& source, bool with_repository,
                                    Progress& progress) {
   Stored& stored = snapshots_[{source, with_repository}];
-  if (!stored.snapshot) {
-    stored.snapshot = std::make_unique<Snapshot>(
-        Snapshot::Request{.source = source,
-                          .excluded = {output_folder_, site_.store.folder(), site_.cache},
-                          .matrix_file = matrix_file_,
-                          .with_repository = with_repository,
-                          .scratch = site_.work,
-                          .digests = site_.cache / "digests" /
-                                     sha256(source.string() + (with_repository ? "\n" : ""))},
-        progress);
+  if (stored.snapshot) return stored;
+  const Blobs& blobs = site_.store.blobs();
+  stored.request = fmt::format("source\n{}\n{}\n", source, with_repository);
+  if (const auto archive = locks_.pinned(stored.request + "archive")) {
+    stored.archive = stored.checked_archive = *archive;
+    if (!blobs.intact(*archive)) {
+      throw Error("the snapshot of this run is damaged or gone",
+                  "only a new `wheelgrid build` can help");
+    }
+    const auto part = [&](const char* name) {
+      return blobs.read(locks_.pinned(stored.request + name).value());
+    };
+    stored.snapshot = std::make_unique<Snapshot>(part("listing"), part("commit"),
+                                                 blobs.path(*archive), site_.work, progress.stop());
+    return stored;
   }
+  if (locks_.pinned(pinned_sources)) {
+    // A run that saw the repository has pinned only that snapshot.
+    if (!with_repository) return snapshot(source, true, progress);
+    throw Error(
+        fmt::format("this run has no such snapshot of {}", source),
+        "project.source and project.git stay as they were; `wheelgrid build` takes new ones",
+        Fault::usage);
+  }
+  const fs::path path = fs::weakly_canonical(matrix_file_.parent_path() / source);
+  stored.snapshot = std::make_unique<Snapshot>(
+      Snapshot::Request{
+          .source = path,
+          .excluded = {output_folder_, site_.store.folder(), site_.cache},
+          .matrix_file = matrix_file_,
+          .with_repository = with_repository,
+          .scratch = site_.work,
+          .digests = site_.cache / "digests" / sha256(stored.request + path.string())},
+      progress);
   return stored;
+}
+
+void Sources::pin() {
+  const Blobs& blobs = site_.store.blobs();
+  for (auto& [source, stored] : snapshots_) {
+    if (stored.archive.empty()) continue;
+    locks_.pin(stored.request + "archive", stored.archive);
+    locks_.pin(stored.request + "listing", listing(stored, {}));
+    locks_.pin(stored.request + "commit", blobs.put_text(stored.snapshot->commit()));
+  }
+  locks_.pin(pinned_sources, blobs.put_text(""));
 }
 
 const std::string& Sources::listing(Stored& stored, const Strings& sources) {
@@ -65,7 +104,7 @@ LockedSource Sources::lock(const std::string& source, std::optional<bool> git, c
     throw Error("the output folder is the source itself",
                 "name a folder of its own with --out, such as wheelhouse", Fault::usage);
   }
-  Stored* stored = &snapshot(path, git.value_or(false), progress);
+  Stored* stored = &snapshot(source, git.value_or(false), progress);
   const Snapshot& files = *stored->snapshot;
   const fs::path package = recipe.package;
   const std::string pyproject = files.read(package / "pyproject.toml", recipe.sources);
@@ -87,7 +126,7 @@ LockedSource Sources::lock(const std::string& source, std::optional<bool> git, c
         read_build_system((path / package / "pyproject.toml").lexically_normal(), pyproject);
   }
   if (!git && !files.commit().empty() && locked.build_system.takes_version_from_git()) {
-    stored = &snapshot(path, true, progress);
+    stored = &snapshot(source, true, progress);
   }
   if (stored->archive.empty()) {
     const auto known = site_.store.locked_blob(archive_request(listing(*stored, {})));

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "environment/site.hpp"
+#include "resolve/lock_book.hpp"
 #include "source/pyproject.hpp"
 #include "source/snapshot.hpp"
 
@@ -24,11 +25,15 @@ struct LockedSource {
 class Sources {
  public:
   /// Sources are relative to `matrix_file`, and their snapshots leave out `output_folder`.
-  Sources(Site& site, const fs::path& matrix_file, const fs::path& output_folder);
+  /// A run that has pinned its snapshots in `locks` gets those again, and no source is read.
+  Sources(Site& site, LockBook& locks, const fs::path& matrix_file, const fs::path& output_folder);
 
   /// An absent `git` follows the project: true if it takes its version from there.
   LockedSource lock(const std::string& source, std::optional<bool> git, const Recipe& recipe,
                     Progress& progress);
+
+  /// Keeps the snapshots for the run, once all are taken.
+  void pin();
 
   /// Hashing a large archive takes time, so `lock` trusts the store and a job that is about to
   /// unpack it calls this, from any thread. Returns the archive, made anew if it was damaged.
@@ -39,17 +44,19 @@ class Sources {
     std::unique_ptr<Snapshot> snapshot;
     std::string archive;
     std::string checked_archive;
+    std::string request;
     std::map<Strings, std::string> listings;  // By `sources`.
   };
 
-  Stored& snapshot(const fs::path& source, bool with_repository, Progress& progress);
+  Stored& snapshot(const std::string& source, bool with_repository, Progress& progress);
   const std::string& listing(Stored& stored, const Strings& sources);
   std::string archive(Stored& stored, Progress& progress);
 
   Site& site_;
+  LockBook& locks_;
   fs::path matrix_file_;
   fs::path output_folder_;
-  std::map<std::pair<fs::path, bool>, Stored> snapshots_;
+  std::map<std::pair<std::string, bool>, Stored> snapshots_;
   std::mutex checking_;
 };
 

@@ -38,7 +38,10 @@ class EnvironmentLocker {
     }
     if (lock_.root == Root::bare) add("base", base_packages(lock_.machine), lock_.machine);
     if (conda_python) add("python", python_packages(target_.python), target_.arch);
-    if (from.compiler == Origin::conda) add("compiler", compiler_packages(recipe_), lock_.machine);
+    // An emulated Python runs on the cross compiler's sysroot.
+    if (from.compiler == Origin::conda || target_.arch != lock_.machine) {
+      add("compiler", compiler_packages(recipe_), lock_.machine);
+    }
     add("sdk", sdk_packages(recipe_), target_.arch);
     return lock_;
   }
@@ -46,7 +49,7 @@ class EnvironmentLocker {
  private:
   void refuse_what_cannot_be(bool uses_system) const {
     if (target_.os != "linux") {
-      throw unavailable(fmt::format("{} wheels are not built on Linux", target_.os),
+      throw unavailable(fmt::format("this needs a {} machine", target_.os),
                         "leave these cells out with --only os=linux");
     }
     if (target_.accel.kind == Accel::Kind::rocm && recipe_.toolchain.accel == Origin::conda) {

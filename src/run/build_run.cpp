@@ -2,30 +2,30 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include <utility>
 
 #include "base/sha256.hpp"
 #include "base/units.hpp"
-#include "run/changes.hpp"
-#include "run/local_executor.hpp"
+#include "run/control.hpp"
+#include "run/setup.hpp"
 #include "run/wheelhouse.hpp"
-#include "run/work_folder.hpp"
 
 namespace wheelgrid {
 namespace {
 
-std::string matrix_file_of(const MatrixRequest& request) {
-  return fs::weakly_canonical(fs::absolute(request.file));
-}
-
-RunRecord new_run(const MatrixRequest& request, const Matrix& matrix, const Blobs& blobs) {
-  RunRecord run{.started = utc_now(),
+RunRecord new_run(const MatrixRequest& request, const Matrix& matrix, const BuildOptions& options,
+                  const Blobs& blobs) {
+  RunRecord run{.id = options.run,
+                .started = utc_now(),
                 .matrix_file = matrix_file_of(request),
                 .profile = request.profile,
                 .date = request.date,
                 .matrix_blob = blobs.put_text(matrix.text),
                 .cells = matrix.cells.size()};
+  if (!run.id.empty()) return run;
   run.id = fmt::format("{}-{}", join(tokens(run.started.substr(0, 10), "-"), ""), random_hex(12));
+  run.group = options.group.empty() ? matrix.run.group : options.group;
   for (const std::string& value : request.assignments) run.inputs.emplace_back("set", value);
   for (const std::string& value : request.only) run.inputs.emplace_back("only", value);
   for (const std::string& value : request.names) run.inputs.emplace_back("name", value);
@@ -35,132 +35,121 @@ RunRecord new_run(const MatrixRequest& request, const Matrix& matrix, const Blob
   return run;
 }
 
-ExecutorOptions executor_options(const MatrixRequest& request, const Matrix& matrix,
-                                 const BuildOptions& options) {
-  const bool nightly = std::any_of(matrix.cells.begin(), matrix.cells.end(),
-                                   [](const Cell& cell) { return cell.channel == "nightly"; });
-  Budget budget{options.threads > 0 ? options.threads : usable_cores(),
-                options.memory > 0 ? options.memory : matrix.run.memory};
-  // The rest is left to wheelgrid and the system, so that the kernel need not pick a victim.
-  if (budget.memory == 0) budget.memory = usable_memory() / 20 * 19;
-  return {options.force, options.refresh || matrix.run.refresh.value_or(nightly), options.labels,
-          budget, matrix_file_of(request)};
-}
-
-/// A planned matrix with its sources in the store, and a place to work in.
-struct Setup {
-  Setup(const MatrixRequest& request, const Matrix& matrix, const BuildOptions& options,
-        const std::string& run, Store& store, Observer& observer, const std::stop_token& stop)
-      : plan(make_plan(matrix)),
-        graph(plan),
-        engines(options.engine),
-        work(options.cache, run, engines),
-        site{store, engines, work.cache(), work.path(), run},
-        sources(site, request.file, options.out) {
-    JobLog log("source", {}, {}, observer, stop);
-    log.phase("snapshot");
-    for (Job& job : graph.jobs) {
-      if (job.step != Step::build) continue;
-      job.source = sources.lock(job.build->source, job.build->git, job.build->recipe, log);
-    }
-    log.rest();
+/// Takes news of cells to the store, the output folder and the observer.
+class Courier {
+ public:
+  Courier(Setup& setup, const fs::path& out, Observer& observer)
+      : setup_(setup),
+        store_(setup.site.store),
+        wheelhouse_(out, store_.blobs()),
+        observer_(observer) {
+    for (const Artifact& artifact : store_.artifacts(setup.site.run))
+      had_files_.insert(artifact.cell);
   }
 
-  Plan plan;
-  Graph graph;
-  Engines engines;
-  WorkFolder work;
-  Site site;
-  Sources sources;
+  void add(const CellRecord& cell) { news_.push_back(cell); }
+
+  /// Each commit waits for the disk, so this takes all the news that has gathered at once.
+  void deliver() {
+    const std::vector<CellRecord> news = std::exchange(news_, {});
+    std::vector<CellRecord> to_record = news;
+    // A second attempt that gave nothing takes nothing from the first.
+    std::erase_if(to_record, [&](const CellRecord& cell) {
+      return cell.artifacts.empty() && had_files_.contains(cell.name);
+    });
+    store_.record_run_locks(setup_.site.run, setup_.locks.take_new_pins());
+    store_.record_cells(setup_.site.run, to_record);
+    for (const CellRecord& cell : to_record) {
+      // The newer run may have filled this folder already.
+      if (cell.outcome.status == Status::superseded || !placed_.insert(cell.name).second) continue;
+      wheelhouse_.place(cell.name, cell.artifacts);
+    }
+    for (const CellRecord& cell : news) {
+      if (cell.outcome.status != Status::running) observer_.cell_done(cell);
+    }
+  }
+
+  void finish() {
+    deliver();
+    wheelhouse_.write_summary();
+  }
+
+ private:
+  Setup& setup_;
+  Store& store_;
+  Wheelhouse wheelhouse_;
+  Observer& observer_;
+  std::vector<CellRecord> news_;
+  std::set<std::string> had_files_;
+  std::set<std::string> placed_;
 };
 
-void compare_with_last(Forecast& forecast, const std::optional<JobRecord>& last,
-                       const Blobs& blobs) {
-  if (!last) return;
-  forecast.earlier_run = last->run;
-  try {
-    forecast.changes = changes_between(last->key, forecast.key, blobs);
-  } catch (const Error& error) {
-    forecast.changes = {{"wheelgrid", "record", "", error.what()}};
+/// The status of a run that has taken in more jobs, which goes by all its cells.
+Status overall_status(const std::vector<CellRecord>& cells) {
+  Status worst = Status::built;
+  for (const CellRecord& cell : cells) {
+    if (!cell.optional) worst = std::max(worst, cell.outcome.status);
   }
+  return worst == Status::skipped ? Status::failed : worst;
 }
 
 }  // namespace
+
+MatrixRequest recorded_request(const RunRecord& run, const Blobs& blobs) {
+  MatrixRequest request{.file = run.matrix_file,
+                        .text = blobs.read(run.matrix_blob),
+                        .profile = run.profile,
+                        .date = run.date};
+  for (const auto& [kind, value] : run.inputs) {
+    if (kind == "set") request.assignments.push_back(value);
+    const std::size_t equals = value.find('=');
+    if (kind == "env") request.env[value.substr(0, equals)] = value.substr(equals + 1);
+  }
+  return request;
+}
 
 RunReport run_matrix(const MatrixRequest& request, const Matrix& matrix,
                      const BuildOptions& options, Store& store, Observer& observer,
                      const std::stop_token& stop) {
   const auto start = std::chrono::steady_clock::now();
-  RunRecord run = new_run(request, matrix, store.blobs());
+  RunRecord run = new_run(request, matrix, options, store.blobs());
   Setup setup(request, matrix, options, run.id, store, observer, stop);
   Graph& graph = setup.graph;
-  const Wheelhouse wheelhouse(options.out, store.blobs());
+  Courier courier(setup, options.out, observer);
 
   store.close_dead_runs();
   const FileLock alive = store.begin_run(run, graph.cells);
-  const ExecutorOptions settings = executor_options(request, matrix, options);
-  observer.run_started(run, settings.budget);
-  LocalExecutor executor(setup.site, setup.sources, graph.jobs, settings, observer);
-
-  // Each commit waits for the disk, so cells that were cached are recorded several at a time.
-  std::vector<CellRecord> ended;
-  const auto deliver = [&] {
-    store.record_cells(run.id, ended);
-    for (const CellRecord& cell : std::exchange(ended, {})) {
-      wheelhouse.place(cell.name, cell.artifacts);
-      observer.cell_done(cell);
+  RunControl control(store, run.id, stop);
+  if (!run.group.empty()) control.join_group(run.group);
+  observer.run_started(run, setup.settings.budget);
+  LocalExecutor executor(setup.site, setup.locks, setup.sources, graph.jobs, setup.settings,
+                         observer);
+  const auto conclude = [&](std::size_t task, Outcome outcome) {
+    if (outcome.status == Status::cancelled) outcome.status = control.status(outcome.status);
+    for (const CellRecord* cell : graph.conclude(task, outcome, store, run.id)) {
+      courier.add(*cell);
+      if (matrix.run.fail_fast && graph.has_failed()) control.fail_fast();
     }
+    if (outcome.status == Status::built) courier.deliver();
   };
-  const auto conclude = [&](std::size_t task, const Outcome& outcome) {
-    for (const CellRecord* cell : graph.conclude(task, outcome, store, run.id))
-      ended.push_back(*cell);
-    if (outcome.status == Status::built) deliver();
+  const auto tick = [&] {
+    courier.deliver();
+    control.poll();
   };
-  run_tasks(graph.tasks(), executor, settings.budget, stop, {conclude, deliver});
-  deliver();
+  run_tasks(graph.tasks(), executor, setup.settings.budget, control.stop(), {conclude, tick});
+  courier.finish();
 
-  run.status = stop.stop_requested() ? Status::cancelled : graph.status();
+  run.status = control.status(graph.status());
   run.seconds = seconds_since(start);
+  RunReport report{run, std::move(graph.cells), {}, {}, control.superseded_by()};
+  if (!options.run.empty()) run.status = overall_status(store.cells(run.id));
   store.end_run(run);
-  wheelhouse.write_summary();
-  RunReport report{run, std::move(graph.cells)};
   for (auto& entry : graph.setbacks) report.setbacks.push_back(std::move(entry.second));
   for (const Job& job : graph.jobs) {
     report.compiles.hits += job.compiles.hits;
     report.compiles.misses += job.compiles.misses;
   }
   return report;
-}
-
-std::vector<CellForecast> survey_matrix(const MatrixRequest& request, const Matrix& matrix,
-                                        const BuildOptions& options, bool compare, Store& store,
-                                        Observer& observer, const std::stop_token& stop) {
-  Setup setup(request, matrix, options, "survey-" + random_hex(12), store, observer, stop);
-  Graph& graph = setup.graph;
-  ExecutorOptions settings = executor_options(request, matrix, options);
-  settings.survey = true;
-  LocalExecutor executor(setup.site, setup.sources, graph.jobs, settings, observer);
-  run_tasks(
-      graph.tasks(), executor, settings.budget, stop,
-      {[&](std::size_t task, const Outcome& outcome) { graph.jobs[task].outcome = outcome; }});
-  if (stop.stop_requested()) throw Cancelled();
-
-  std::vector<CellForecast> cells;
-  for (std::size_t index = 0; index < graph.cells.size(); ++index) {
-    CellForecast& cell = cells.emplace_back(CellForecast{graph.cells[index].name});
-    for (const std::size_t task : graph.jobs_of(index)) {
-      const Job& job = graph.jobs[task];
-      Forecast& forecast =
-          cell.jobs.emplace_back(Forecast{job.name, job.step, job.outcome, job.attempt.key});
-      if (job.outcome.status == Status::cached) forecast.earlier_run = job.attempt.run;
-      if (!compare || job.outcome.status != Status::not_run) continue;
-      const std::string part_job = contains(job.name, '/') ? job.name : "";
-      compare_with_last(forecast,
-                        store.last_success(settings.matrix_file, cell.name, job.step, part_job),
-                        store.blobs());
-    }
-  }
-  return cells;
 }
 
 }  // namespace wheelgrid

@@ -20,7 +20,15 @@ struct BuildOptions {
   int threads = 0;           // 0: as many as there are cores.
   std::uint64_t memory = 0;  // 0: `run.memory`, or else all that there is.
   Strings labels;
+  bool no_test = false;
+  std::string group;  // Wins over `run.group`.
+  /// An earlier run for the jobs to join. They get its snapshots and locks.
+  std::string run;
+  Strings supplied;  // Files that stand for the build of the matrix's one cell.
 };
+
+/// What `run` was asked, but for its choice of cells. Needs no file of the caller's.
+MatrixRequest recorded_request(const RunRecord& run, const Blobs& blobs);
 
 /// Snapshots the sources, runs the job graph of the matrix, registers each cell as it finishes
 /// and copies its files out. Throws only for a fault of the run as a whole.

@@ -20,7 +20,14 @@ Graph::Graph(const Plan& plan) {
           {Step::finish, cell.name, &plan.builds[cell.build], &cell.finishing, {cell.build}});
     }
     cells_of_[finish->second].push_back(cells.size());
-    last_job_.push_back(finish->second);
+    last_jobs_.push_back({finish->second});
+    if (cell.test) {
+      last_jobs_.back().test = jobs.size();
+      cells_of_[jobs.size()].push_back(cells.size());
+      Job& test = jobs.emplace_back(Job{
+          Step::test, cell.name, &plan.builds[cell.build], nullptr, {finish->second}, &*cell.test});
+      for (const BuildInput& input : cell.test->inputs) test.needs.push_back(input.build);
+    }
     cells.push_back({cell.name, serialize(cell.axes), cell.artifact, cell.optional});
   }
 }
@@ -29,6 +36,8 @@ std::vector<Task> Graph::tasks() const {
   std::vector<Task> tasks;
   for (const Job& job : jobs) {
     tasks.push_back({job.needs});
+    if (job.test != nullptr)
+      tasks.back().pool = job.test->gpu.count > 0 ? Pool::gpu_test : Pool::test;
     if (job.step != Step::build) continue;
     tasks.back().pool = Pool::compile;
     if (job.build->limits.ccache) tasks.back().family = job.build->family;
@@ -42,8 +51,10 @@ std::vector<CellRecord*> Graph::conclude(std::size_t task, const Outcome& outcom
   std::vector<CellRecord*> ended;
   for (const std::size_t index : cells_of_[task]) {
     CellRecord& cell = cells[index];
-    conclude_cell(index);
-    if (succeeded(outcome.status)) {
+    // A test can be skipped for a part's sake while the cell is still being built.
+    if (!has_ended(last_jobs_[index].finish)) continue;
+    update_cell(index);
+    if (jobs[task].step == Step::finish && succeeded(outcome.status)) {
       for (const StoredFile& file : jobs[task].attempt.outputs) {
         if (is_internal(file.name)) continue;
         cell.artifacts.push_back({file.name, file.sha256, file.size,
@@ -79,13 +90,13 @@ void Graph::list_jobs(std::size_t task, std::vector<std::size_t>& list) const {
 
 std::vector<std::size_t> Graph::jobs_of(std::size_t cell) const {
   std::vector<std::size_t> list;
-  list_jobs(last_job_[cell], list);
+  list_jobs(last_jobs_[cell].test.value_or(last_jobs_[cell].finish), list);
   return list;
 }
 
-void Graph::conclude_cell(std::size_t index) {
+void Graph::update_cell(std::size_t index) {
   CellRecord& cell = cells[index];
-  const std::size_t finish = last_job_[index];
+  const auto [finish, test] = last_jobs_[index];
   const Job& build = jobs[jobs[finish].needs[0]];
   const Outcome& finished = jobs[finish].outcome;
   cell.outcome =
@@ -93,19 +104,33 @@ void Graph::conclude_cell(std::size_t index) {
   cell.build_status = cell.outcome.status;
   cell.seconds = build.seconds + jobs[finish].seconds;
   cell.compiles = build.compiles;
+  cell.jobs.clear();
   for (const std::size_t task : jobs_of(index)) {
-    const Job& job = jobs[task];
     // A job that has no outcome yet is another thread's to touch.
-    if (job.outcome.status == Status::not_run) continue;
-    append(cell.jobs, job.failed_attempts);
-    if (job.is_recorded() && !contains(cell.jobs, job.attempt.id))
-      cell.jobs.push_back(job.attempt.id);
+    if (!has_ended(task)) continue;
+    append(cell.jobs, jobs[task].failed_attempts);
+    if (jobs[task].is_recorded()) cell.jobs.push_back(jobs[task].attempt.id);
   }
+  if (test && !has_ended(*test)) {
+    cell.outcome = {cell.test_status = Status::running};
+    return;
+  }
+  blame(cell, finish);
+  if (!test) return;
+  const Outcome& tested = jobs[*test].outcome;
+  cell.test_status = succeeded(tested.status) ? Status::passed : tested.status;
+  cell.test_cached = tested.status == Status::cached;
+  cell.seconds += jobs[*test].seconds;
+  if (!succeeded(cell.build_status) || succeeded(tested.status)) return;
+  cell.outcome = tested;
+  blame(cell, *test);
+}
 
-  const std::size_t blamed = cause_of(finish);
+void Graph::blame(CellRecord& cell, std::size_t task) {
+  const std::size_t blamed = cause_of(task);
   const Job& cause = jobs[blamed];
   const Status status = cause.outcome.status;
-  if (!cell.optional || status == Status::cancelled) worst_ = std::max(worst_, status);
+  if (!cell.optional) worst_ = std::max(worst_, status);
   if (cell.outcome.status == Status::skipped) {
     cell.outcome.message = fmt::format("needs {}: {}", cause.name, name(status));
   }

@@ -17,7 +17,8 @@ struct Job {
   std::string name;
   const PlannedBuild* build = nullptr;
   const Finishing* finishing = nullptr;
-  std::vector<std::size_t> needs;
+  std::vector<std::size_t> needs;  // A finish job's build; a test's finish job; then the parts.
+  const PlannedTest* test = nullptr;
   LockedSource source;
 
   Outcome outcome;
@@ -27,6 +28,9 @@ struct Job {
   double seconds = 0;
   Strings log_tail;
 
+  [[nodiscard]] const Recipe& recipe() const {
+    return test != nullptr ? test->recipe : build->recipe;
+  }
   [[nodiscard]] bool is_recorded() const { return attempt.outcome.status != Status::not_run; }
 };
 
@@ -36,11 +40,14 @@ class Graph {
   explicit Graph(const Plan& plan);
 
   [[nodiscard]] std::vector<Task> tasks() const;
-  /// Takes in the outcome of a job, and returns the cells that have ended with it.
+  /// Takes in the outcome of a job, and returns the cells that have news. One whose test is still
+  /// to come has its artifacts, and the status `running`.
   std::vector<CellRecord*> conclude(std::size_t task, const Outcome& outcome, const Store& store,
                                     const std::string& run);
   /// The worst that befell a cell that is not optional.
   [[nodiscard]] Status status() const;
+  [[nodiscard]] bool has_failed() const { return worst_ == Status::failed; }
+
   /// The jobs behind a cell, each after those that it needs.
   [[nodiscard]] std::vector<std::size_t> jobs_of(std::size_t cell) const;
 
@@ -52,10 +59,20 @@ class Graph {
   /// The job that is to blame for a skipped one; any other job stands for itself.
   [[nodiscard]] std::size_t cause_of(std::size_t task) const;
   void list_jobs(std::size_t task, std::vector<std::size_t>& list) const;
-  void conclude_cell(std::size_t index);
+  [[nodiscard]] bool has_ended(std::size_t task) const {
+    return jobs[task].outcome.status != Status::not_run;
+  }
+  void update_cell(std::size_t index);
+  void blame(CellRecord& cell, std::size_t task);
 
-  std::vector<std::size_t> last_job_;                         // By cell.
-  std::map<std::size_t, std::vector<std::size_t>> cells_of_;  // By finish job.
+  struct LastJobs {
+    std::size_t finish;
+    std::optional<std::size_t> test;
+  };
+
+  std::vector<LastJobs> last_jobs_;                           // By cell.
+  std::map<std::size_t, std::vector<std::size_t>> cells_of_;  // By finish or test job.
+
   Status worst_ = Status::cached;
 };
 

@@ -39,16 +39,18 @@ void diagnose(Outcome& outcome, const Strings& tail, const Recipe& recipe) {
 
 }  // namespace
 
-LocalExecutor::LocalExecutor(Site& site, Sources& sources, std::vector<Job>& jobs,
+LocalExecutor::LocalExecutor(Site& site, LockBook& locks, Sources& sources, std::vector<Job>& jobs,
                              ExecutorOptions options, Observer& observer)
     : site_(site),
+      locks_(locks),
       sources_(sources),
       jobs_(jobs),
       options_(std::move(options)),
       observer_(observer),
-      resolver_(site, options_.refresh),
-      rations_(resolver_.locks(), options_.budget, options_.matrix_file),
+      resolver_(site, locks),
+      rations_(locks, options_.budget, options_.matrix_file),
       guard_(options_.budget.memory),
+      gpus_(options_.gpus, site.cache / "gpus"),
       attempts_(jobs.size()) {}
 
 void LocalExecutor::begin(std::size_t task, const std::stop_token& stop) {
@@ -63,7 +65,7 @@ void LocalExecutor::begin(std::size_t task, const std::stop_token& stop) {
                  .impure = job.attempt.impure,
                  .started = utc_now()};
   Strings secrets;
-  for (const std::string& name : job.build->recipe.secrets) {
+  for (const std::string& name : job.recipe().secrets) {
     secrets.push_back(host_variable(name.c_str()));
   }
   const fs::path file = options_.survey ? "" : site_.store.live_log(site_.run, job.name);
@@ -75,18 +77,46 @@ std::optional<Outcome> LocalExecutor::prepare(std::size_t task, const std::stop_
   Job& job = jobs_[task];
   Attempt& attempt = attempts_[task];
   return guarded(task, [&]() -> std::optional<Outcome> {
-    if (job.step == Step::build) {
-      resolve_build(job, attempt);
-    } else {
-      attempt.manifest =
-          finish_manifest(job.build->recipe, *job.finishing, !job.build->inputs.empty(),
-                          jobs_[job.needs.at(0)].attempt);
+    const bool is_supplied = !options_.supplied.empty() && !job.build->is_part;
+    if (job.step == Step::build && (is_supplied || job.recipe().target.os != "linux")) {
+      return take_from_elsewhere(job, attempt);
     }
+    if (job.step != Step::finish) require_runner(job);
+    attempt.manifest = manifest_of(job, jobs_, resolver_, site_.store.blobs(), *attempt.log);
     if (look_up(job, attempt.manifest)) return Outcome{Status::cached};
     if (options_.survey) return Outcome{Status::not_run};
-    if (job.step == Step::build) return std::nullopt;
+    job.attempt.impure = is_impure(attempt.manifest, site_.store.blobs());
+    if (job.step != Step::finish) return std::nullopt;
     return finish(job, attempt);
   });
+}
+
+void LocalExecutor::require_runner(const Job& job) const {
+  if (job.test != nullptr && job.recipe().target.os == "linux") gpus_.require(job.test->gpu);
+  for (const std::string& label : job.recipe().runs_on) {
+    if (contains(options_.labels, label)) continue;
+    throw Error(fmt::format("the {} needs a machine with the label \"{}\"", name(job.step), label),
+                "if this is one, add --label " + shell_quote(label), Fault::unavailable);
+  }
+}
+
+Outcome LocalExecutor::take_from_elsewhere(Job& job, Attempt& attempt) {
+  attempt.manifest = foreign_manifest_of(job, site_.store.blobs());
+  job.attempt.key = site_.store.blobs().put_text(serialize(attempt.manifest));
+  if (!options_.supplied.empty()) {
+    job.attempt.outputs = options_.supplied;
+    job.attempt.impure = true;
+    attempt.log->note("built elsewhere, and added with `wheelgrid artifacts add`");
+    return {Status::built};
+  }
+  // Not even --force can build it here, so what was added for this source stands.
+  if (auto added = site_.store.find_finished(job.attempt.key)) {
+    job.attempt = std::move(*added);
+    return {Status::cached};
+  }
+  return {Status::no_runner, Reason::none,
+          fmt::format("{} cells are not built on Linux", job.recipe().target.os),
+          "build it there and use `wheelgrid artifacts add CELL FILE`, or pass --only os=linux"};
 }
 
 Limits LocalExecutor::limits(std::size_t task) {
@@ -104,71 +134,80 @@ std::optional<Outcome> LocalExecutor::execute(std::size_t task, int threads,
                                               const std::stop_token& stop) {
   Job& job = jobs_[task];
   Attempt& attempt = attempts_[task];
-  bool again = false;
   auto outcome = guarded(task, [&] {
-    Outcome built = build(job, attempt, threads);
-    if (built.status == Status::built) rations_.remember(*job.build);
-    again = built.reason == Reason::oom &&
-            rations_.tighten(*job.build, threads, attempt.limits.memory_per_thread);
-    if (again) {
-      attempt.log->warn(fmt::format("{}: oom: {}; trying again {}", job.name, built.message,
-                                    threads > 1 ? fmt::format("with {}", threads / 2) : "alone"),
-                        "a larger build.memory-per-job spares the first try");
-    }
-    return built;
+    return job.step == Step::test ? test(job, attempt) : build(job, attempt, threads);
   });
-  if (!again || !job.is_recorded()) return outcome;
+  if (!outcome || outcome->status != Status::failed || !job.is_recorded()) return outcome;
+  const std::string retry = plan_retry(job, attempt, *outcome, threads);
+  if (retry.empty()) return outcome;
+  observer_.warning({.message = fmt::format("{}: {}: {}; trying again {}", job.name,
+                                            name(outcome->reason), outcome->message, retry),
+                     .severity = Severity::warning});
   job.failed_attempts.push_back(job.attempt.id);
   job.log_tail.clear();
   begin(task, stop);
   return std::nullopt;
 }
 
-void LocalExecutor::resolve_build(Job& job, Attempt& attempt) {
-  const Recipe& recipe = job.build->recipe;
-  for (const std::string& label : recipe.runs_on) {
-    if (contains(options_.labels, label)) continue;
-    throw Error(fmt::format("this build needs a machine with the label \"{}\"", label),
-                "if this is one, add --label " + shell_quote(label), Fault::unavailable);
+std::string LocalExecutor::plan_retry(const Job& job, Attempt& attempt, const Outcome& outcome,
+                                      int threads) {
+  if (outcome.reason == Reason::oom && job.step == Step::build) {
+    if (!rations_.tighten(*job.build, threads, attempt.limits.memory_per_thread)) return {};
+    return threads > 1 ? fmt::format("with {}", threads / 2) : "alone";
   }
-  std::map<std::string, std::string> inputs;
-  for (std::size_t i = 0; i < job.needs.size(); ++i) {
-    for (const StoredFile& file : jobs_[job.needs[i]].attempt.outputs) {
-      if (!is_internal(file.name))
-        inputs[job.build->inputs[i].folder + '/' + file.name] = file.sha256;
-    }
-  }
-  attempt.manifest = resolver_.resolve(recipe, job.source, inputs, *attempt.log);
-  const Root root =
-      deserialize<EnvironmentLock>(site_.store.blobs().read(attempt.manifest.environment)).root;
-  job.attempt.impure = recipe.network || !recipe.container_args.empty() || root == Root::system ||
-                       root == Root::host;
+  if (outcome.reason == Reason::disk_full || attempt.retries == options_.run.retries) return {};
+  return fmt::format("({} of {})", ++attempt.retries, options_.run.retries);
+}
+
+bool LocalExecutor::is_fresh(const std::string& attempt) {
+  const std::scoped_lock lock(mutex_);
+  return fresh_.contains(attempt);
 }
 
 bool LocalExecutor::look_up(Job& job, const Manifest& manifest) {
   job.attempt.key = site_.store.blobs().put_text(serialize(manifest));
   auto found = site_.store.find_finished(job.attempt.key);
   if (!found) return false;
-  const bool wanted_anew = options_.force || (options_.refresh && found->impure);
-  if (wanted_anew && found->run != site_.run) return false;
+  const bool wanted_anew =
+      (options_.force && job.step != Step::finish) || (locks_.refreshing() && found->impure);
+  if (wanted_anew && !is_fresh(found->id)) return false;
   job.attempt = std::move(*found);
   return true;
 }
 
-StepRequest LocalExecutor::request_for(const Job& build, const Manifest& manifest, JobLog& log) {
-  return {.manifest = manifest,
-          .source_archive = sources_.sound_archive(build.source.archive, log),
-          .uv = resolver_.uv_for(manifest, log),
-          .bounds = {build.build->limits.timeout}};
+StepRequest LocalExecutor::request_for(const Job& job, const Manifest& manifest, JobLog& log) {
+  return {
+      .manifest = manifest,
+      .source_archive = sources_.sound_archive(job.source.archive, log),
+      .uv = resolver_.uv_for(manifest, log),
+      .bounds = {(job.test != nullptr ? job.test->limits : job.build->limits).timeout, &guard_}};
+}
+
+Outcome LocalExecutor::test(Job& job, Attempt& attempt) {
+  JobLog& log = *attempt.log;
+  if (claim_key(job, attempt)) return {Status::cached};
+  log.note("key " + job.attempt.key);
+  GpuPool::Lease lease;
+  const GpuClaim claim = [&] {
+    if (job.test->gpu.count > 0)
+      lease = gpus_.lease(job.test->gpu, options_.run.queue_timeout, log);
+    for (const Gpu& gpu : lease.gpus) log.note(fmt::format("on {} ({})", gpu.card.name, gpu.id));
+    return lease.gpus;
+  };
+  return run_test(site_, request_for(job, attempt.manifest, log), claim, log).outcome;
 }
 
 Outcome LocalExecutor::finish(Job& job, Attempt& attempt) {
   JobLog& log = *attempt.log;
-  const Repairer repair = [&](const StoredFile& wheel, const std::string& command) {
-    const auto built = deserialize<Manifest>(site_.store.blobs().read(attempt.manifest.build));
-    return run_repair(site_, request_for(jobs_[job.needs.at(0)], built, log),
-                      resolver_.repair_tools_for(built, log), wheel, command, log);
-  };
+  const auto built = deserialize<Manifest>(site_.store.blobs().read(attempt.manifest.build));
+  Repairer repair;
+  if (built.driver != built_elsewhere) {
+    repair = [&](const StoredFile& wheel, const std::string& command) {
+      return run_repair(site_, request_for(jobs_[job.needs.at(0)], built, log),
+                        resolver_.repair_tools_for(built, log), wheel, command, log);
+    };
+  }
+
   StepResult result = run_finish(site_, attempt.manifest, repair, log);
   job.attempt.outputs = std::move(result.outputs);
   return result.outcome;
@@ -205,11 +244,12 @@ Outcome LocalExecutor::build(Job& job, Attempt& attempt, int threads) {
     StepRequest request = request_for(job, attempt.manifest, log);
     job.attempt.source_blob = request.source_archive;
     if (attempt.limits.ccache) request.ccache = resolver_.ccache_for(attempt.manifest, log);
-    request.bounds = {attempt.limits.timeout, &guard_, memory};
+    request.bounds.memory = memory;
     request.threads = threads;
     request.threads_per_compiler = attempt.limits.threads_per_compiler;
     StepResult result = run_build(site_, request, log);
     job.compiles = job.attempt.compiles = result.compiles;
+    if (result.outcome.status == Status::built) rations_.remember(*job.build);
     if (result.missing_requirements.empty() || round == most_rounds) {
       job.attempt.outputs = std::move(result.outputs);
       return result.outcome;
@@ -245,12 +285,16 @@ void LocalExecutor::record(Job& job, const JobLog& log, Outcome& outcome) {
   outcome.message = log.mask(outcome.message);
   if (outcome.status == Status::failed) {
     job.log_tail = log.tail();
-    diagnose(outcome, job.log_tail, job.build->recipe);
+    diagnose(outcome, job.log_tail, job.recipe());
   }
   JobRecord attempt = job.attempt;
   attempt.outcome = outcome;
   attempt.seconds = job.seconds;
   if (fs::exists(log.path())) attempt.log_blob = site_.store.blobs().put_file(log.path()).sha256;
+  {
+    const std::scoped_lock lock(mutex_);
+    fresh_.insert(attempt.id);
+  }
   site_.store.record_job(attempt);
   job.attempt = std::move(attempt);
 }

@@ -20,6 +20,7 @@ struct RunReport {
   std::vector<CellRecord> cells;
   std::vector<Setback> setbacks;
   CompileCounts compiles;  // Of all jobs, each counted once.
+  std::string superseded_by;
 };
 
 /// One input that differs between two manifests. A side is empty where the input is absent.

@@ -39,6 +39,7 @@ class Scheduler {
       for (auto next_tick = Clock::now() + tick; done_ < tasks_.size();) {
         start_preparing();
         start_executing();
+        start_testing();
         if (done_ < tasks_.size()) collect(next_tick);
         if (Clock::now() < next_tick) continue;
         events_.on_tick();
@@ -57,6 +58,7 @@ class Scheduler {
     std::vector<std::size_t> dependents;
     int threads = 0;  // These two are held while it executes.
     std::uint64_t memory = 0;
+    bool is_testing = false;
     bool done = false;
   };
 
@@ -90,6 +92,23 @@ class Scheduler {
       }
       ++preparing_;
       spawn(task, [this, task] { return executor_.prepare(task, stop_.get_token()); });
+    }
+  }
+
+  void start_testing() {
+    for (auto next = to_test_.begin(); next != to_test_.end();) {
+      const std::size_t task = *next++;
+      const Pool pool = tasks_[task].pool;
+      const int places = std::max(pool == Pool::test ? budget_.threads / 2 : budget_.gpus, 1);
+      if (stop_.stop_requested()) {
+        to_test_.erase(task);
+        finish(task, {Status::cancelled});
+      } else if (testing_[pool] < places) {
+        to_test_.erase(task);
+        ++testing_[pool];
+        nodes_[task].is_testing = true;
+        spawn(task, [this, task] { return executor_.execute(task, 1, stop_.get_token()); });
+      }
     }
   }
 
@@ -158,7 +177,9 @@ class Scheduler {
     lock.unlock();
     for (const auto& [task, outcome] : reports) {
       workers_.erase(task);
-      if (nodes_[task].threads == 0) {
+      if (std::exchange(nodes_[task].is_testing, false)) {
+        --testing_[tasks_[task].pool];
+      } else if (nodes_[task].threads == 0) {
         --preparing_;
       } else if (cache_of(task) == Cache::warming) {
         caches_[tasks_[task].family] =
@@ -167,11 +188,13 @@ class Scheduler {
       hold(task, 0, 0);
       if (outcome) {
         finish(task, *outcome);
-        continue;
+      } else if (!compiles(task)) {
+        to_test_.insert(task);
+      } else {
+        if (to_execute_.empty()) waiting_since_ = Clock::now();
+        to_execute_.insert(task);
+        rivals_.insert(task);
       }
-      if (to_execute_.empty()) waiting_since_ = Clock::now();
-      to_execute_.insert(task);
-      rivals_.insert(task);
     }
   }
 
@@ -201,6 +224,9 @@ class Scheduler {
   std::set<std::size_t> to_execute_;  // In the order of the matrix.
   std::set<std::size_t> rivals_;      // Builds that wait for no other task, and may want threads.
   std::map<std::string, Cache> caches_;
+  std::set<std::size_t> to_test_;
+  std::map<Pool, int> testing_;
+
   Clock::time_point waiting_since_;
   int preparing_ = 0;
   int used_threads_ = 0;

@@ -16,6 +16,8 @@ namespace wheelgrid {
 enum class Pool {
   none,     // It comes to an outcome in `prepare`.
   compile,  // A share of the threads and the memory.
+  test,     // These two wait only for others of their kind, so that no test stands behind builds.
+  gpu_test,
 };
 
 struct Task {
@@ -45,6 +47,7 @@ class Executor {
 struct Budget {
   int threads = 1;
   std::uint64_t memory = 0;
+  int gpus = 0;
 };
 
 /// Both are called on the thread that runs the tasks.

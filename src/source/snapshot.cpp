@@ -24,6 +24,16 @@ fs::path unpack_sdist(const fs::path& file, const fs::path& folder, const std::s
   return top.size() == 1 && fs::is_directory(top[0].symlink_status()) ? top[0].path() : folder;
 }
 
+std::string unescape(const std::string& text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool escaped = text[at] == '\\';
+    if (escaped) ++at;
+    plain += escaped && text[at] == 'n' ? '\n' : (escaped && text[at] == 't' ? '\t' : text[at]);
+  }
+  return plain;
+}
+
 void append_escaped(std::string& listing, const std::string& text) {
   const auto is_special = [](char c) { return c == '\\' || c == '\n' || c == '\t'; };
   if (std::none_of(text.begin(), text.end(), is_special)) {
@@ -61,6 +71,25 @@ Snapshot::Snapshot(const Request& request, Progress& progress)
   }
 }
 
+Snapshot::Snapshot(const std::string& listing, std::string commit, const fs::path& archive,
+                   const fs::path& scratch, const std::stop_token& stop)
+    : scratch_(std::make_unique<TemporaryFolder>(scratch)),
+      root_(scratch_->path()),
+      project_folder_(project_folder_in(listing)),
+      commit_(std::move(commit)) {
+  extract_archive(archive, root_, {}, stop);
+  for (const std::string& line : split(listing, '\n')) {
+    const Strings fields = split(line, '\t');
+    if (fields.size() != 3) continue;
+    if (fields[0] == "git") {
+      repository_digest_ = fields[2];
+    } else {
+      entries_.push_back(
+          {unescape(fields[2]), static_cast<SourceEntry::Kind>(line[0]), unescape(fields[1])});
+    }
+  }
+}
+
 void Snapshot::list_checkout(const Request& request, Progress& progress) {
   const Git git(root_, progress.stop());
   commit_ = git.head();
@@ -70,6 +99,7 @@ void Snapshot::list_checkout(const Request& request, Progress& progress) {
     project_folder_ = root_.lexically_relative(top);
     root_ = top;
     repository_state_ = Git(root_, progress.stop()).state();
+    repository_digest_ = sha256(repository_state_);
   }
   // With a tracked file missing, every build would take its repository for dirty.
   const bool keep_matrix = !repository_state_.empty() &&
@@ -83,8 +113,8 @@ void Snapshot::list_checkout(const Request& request, Progress& progress) {
 
 std::string Snapshot::listing(const Strings& sources) const {
   std::string text = project_folder_ + '\n';
-  if (!repository_state_.empty())
-    text += fmt::format("git\t{}\t{}\n", commit_, sha256(repository_state_));
+  if (!repository_digest_.empty())
+    text += fmt::format("git\t{}\t{}\n", commit_, repository_digest_);
   for (const SourceEntry& entry : entries_) {
     if (!is_selected(sources, entry.path)) continue;
     text += {static_cast<char>(entry.kind), '\t'};

@@ -40,6 +40,9 @@ class Snapshot {
   };
 
   Snapshot(const Request& request, Progress& progress);
+  /// The snapshot that gave this listing and archive.
+  Snapshot(const std::string& listing, std::string commit, const fs::path& archive,
+           const fs::path& scratch, const std::stop_token& stop);
 
   /// The text that stands for the selected files in a key: no times, owners or host paths.
   [[nodiscard]] std::string listing(const Strings& sources = {}) const;
@@ -61,6 +64,7 @@ class Snapshot {
   std::string project_folder_ = ".";
   std::string commit_;
   std::string repository_state_;  // Empty when jobs see no repository.
+  std::string repository_digest_;
   std::vector<SourceEntry> entries_;
 };
 

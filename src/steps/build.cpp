@@ -1,21 +1,16 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/units.hpp"
 #include "environment/compiler_cache.hpp"
 #include "environment/requirements.hpp"
 #include "environment/workspace.hpp"
 #include "model/gpu_target.hpp"
-#include "source/archive.hpp"
 #include "source/pyproject.hpp"
-#include "steps/step.hpp"
+#include "source/snapshot.hpp"
+#include "steps/container_step.hpp"
 
 namespace wheelgrid {
 namespace {
-
-StepResult failure(Reason reason, std::string message, std::string hint = {}) {
-  return {.outcome = {Status::failed, reason, std::move(message), std::move(hint)}};
-}
 
 Strings backend_arguments(const Manifest& manifest, const fs::path& package) {
   const fs::path file = package / "pyproject.toml";
@@ -33,38 +28,17 @@ Strings backend_arguments(const Manifest& manifest, const fs::path& package) {
   return arguments;
 }
 
-void lay_out_inputs(const Blobs& blobs, const Manifest& manifest, const Workspace& workspace) {
-  fs::create_directory(workspace.on_host("inputs"));
-  for (const auto& [name, digest] : manifest.inputs) {
-    const fs::path file = workspace.on_host("inputs") / name;
-    fs::create_directories(file.parent_path());
-    blobs.copy_out(digest, file);
-    // The store keeps no modes, and a part may have built a program.
-    fs::permissions(file, fs::perms(0755));
-  }
-}
-
-void pass_settings(const StepRequest& request, const fs::path& project, Workspace& workspace) {
+Variables build_variables(const StepRequest& request, const Workspace& workspace) {
   const Recipe& recipe = request.manifest.recipe;
   const int per_compiler = std::min(request.threads_per_compiler, request.threads);
   const std::string jobs = std::to_string(request.threads / per_compiler);
-  workspace.set("package", recipe.package);
-  workspace.export_variables({{"WHEELGRID_OUT", workspace.in_job("out")},
-                              {"WHEELGRID_INPUTS", workspace.in_job("inputs")},
-                              {"WHEELGRID_PROJECT", workspace.in_job(project)},
-                              {"MAX_JOBS", jobs},
-                              {"CMAKE_BUILD_PARALLEL_LEVEL", jobs},
-                              {"CARGO_BUILD_JOBS", jobs},
-                              {"NVCC_THREADS", std::to_string(per_compiler)}});
-  workspace.export_variables(gpu_variables(recipe.target.accel, recipe.gpu_archs));
-  if (recipe.network) workspace.allow_network(recipe);
-  workspace.export_variables(recipe.env);
-  workspace.pass_secrets(recipe.secrets);
-  for (const auto& [name, text] :
-       {std::pair("before.hook", recipe.before), std::pair("command.hook", recipe.command),
-        std::pair("after.hook", recipe.after)}) {
-    if (!text.empty()) workspace.add_file(name, text + '\n');
-  }
+  Variables variables = gpu_variables(recipe.target.accel, recipe.gpu_archs);
+  variables.insert({{"WHEELGRID_OUT", workspace.in_job("out")},
+                    {"MAX_JOBS", jobs},
+                    {"CMAKE_BUILD_PARALLEL_LEVEL", jobs},
+                    {"CARGO_BUILD_JOBS", jobs},
+                    {"NVCC_THREADS", std::to_string(per_compiler)}});
+  return variables;
 }
 
 /// The job chose these names and could have made any of them a link to a file of the host's.
@@ -116,24 +90,8 @@ StepResult conclude(const ContainerResult& result, const StepRequest& request, c
     }
     return built;
   }
-  if (result.timed_out && request.bounds.timeout) {
-    const auto seconds = static_cast<double>(request.bounds.timeout->count());
-    return failure(Reason::timeout, "still running after " + format_duration(seconds),
-                   "raise build.timeout");
-  }
-  if (result.out_of_memory) {
-    return failure(
-        Reason::oom,
-        fmt::format("ran out of memory with {}{}",
-                    count_of(static_cast<std::size_t>(request.threads), "thread"),
-                    result.memory > 0 ? ", at " + format_size(result.memory) : ""),
-        "give the run more with --memory or a larger machine, or drop a GPU target; if the "
-        "project ignores $MAX_JOBS, pass that to its build tool");
-  }
-  const std::string stage = trim(workspace.read_state("stage"));
-  StepResult failed = failure(
-      stage.empty() ? Reason::toolchain : Reason::build,
-      fmt::format("{} exited with {}", stage.empty() ? "the set-up" : stage, result.exit_code));
+  StepResult failed = explain_failure(result, request, workspace);
+
   failed.missing_requirements = tokens(workspace.read_state("requirements"), "\n");
   return failed;
 }
@@ -153,18 +111,12 @@ StepResult run_build(Site& site, const StepRequest& request, Progress& progress)
   }
 
   progress.phase("build");
-  extract_archive(blobs.path(request.source_archive), workspace.on_host("src"), recipe.sources,
-                  progress.stop());
-  const std::string folder = project_folder_in(blobs.read(manifest.source));
-  const fs::path project = folder == "." ? "src" : "src/" + folder;
-  fs::create_directories(workspace.on_host(project / recipe.package));
+  const fs::path package =
+      furnish(workspace, request, build_variables(request, workspace), blobs, progress);
   fs::create_directory(workspace.on_host("out"));
-  lay_out_inputs(blobs, manifest, workspace);
-  pass_settings(request, project, workspace);
+  const ContainerResult result =
+      workspace.run("build.sh", backend_arguments(manifest, package), request.bounds);
 
-  const ContainerResult result = workspace.run(
-      "build.sh", backend_arguments(manifest, workspace.on_host(project / recipe.package)),
-      request.bounds);
   StepResult concluded = conclude(result, request, blobs, workspace);
   concluded.compiles = count_compiles(workspace, progress);
   return concluded;

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "audit/audit.hpp"
@@ -10,7 +11,7 @@ namespace wheelgrid {
 namespace {
 
 /// Raise this whenever the step checks or changes something new.
-constexpr const char* finish_version = "2";
+constexpr const char* finish_version = "3";
 
 StepResult failure(std::string message, std::string hint) {
   return {.outcome = {Status::failed, Reason::audit, std::move(message), std::move(hint)}};
@@ -55,7 +56,10 @@ class Finisher {
     for (const auto& [name, digest] : manifest_.inputs) {
       StoredFile file{name, digest, fs::file_size(blobs_.path(digest))};
       if (is_internal(name)) continue;
-      if (name.ends_with(".whl")) {
+      if (!name.ends_with(".whl")) {
+        add_loose_library(file);
+      } else {
+        const PartOutput* origin = builder_of({.path = name, .sha256 = digest}, manifest_.parts);
         WheelContents contents = read(file);
         if (needs_repair(contents)) {
           const StepResult repaired = repair_(file, repair_command());
@@ -68,11 +72,14 @@ class Finisher {
           file = repaired.outputs.at(0);
           contents = read(file);
         }
-        reports.push_back(stamp_and_audit(file, std::move(contents)));
+        reports.push_back(stamp_and_audit(file, std::move(contents), origin));
         if (!reports.back().ok()) return refuse(file, explain(reports.back()));
       }
       progress_.note(fmt::format("{} sha256:{}", file.name, file.sha256));
       result.outputs.push_back(file);
+    }
+    if (auto refused = reports.empty() ? audit_loose_libraries() : find_unused_part(reports)) {
+      return *refused;
     }
     const std::string record = serialize(reports);
     result.outputs.push_back({audit_record, blobs_.put_text(record), record.size()});
@@ -80,6 +87,77 @@ class Finisher {
   }
 
  private:
+  [[nodiscard]] bool skips(const char* check) const {
+    return contains(settings_.audit.skip, check);
+  }
+
+  void add_loose_library(const StoredFile& file) {
+    if (!glob_matches("*.so", file.name) && !glob_matches("*.so.*", file.name)) return;
+    const File opened(blobs_.path(file.sha256), O_RDONLY);
+    const Binary binary(opened, file.size);
+    if (!binary.starts_with("\177ELF")) return;
+    if (auto library = read_library(file.name, binary, {})) {
+      library->sha256 = file.sha256;
+      loose_.libraries.push_back(std::move(*library));
+    }
+  }
+
+  /// A cell whose product is bare libraries has promised GPU code as much as one with a wheel.
+  std::optional<StepResult> audit_loose_libraries() {
+    if (loose_.libraries.empty()) return std::nullopt;
+    loose_.file = loose_.libraries[0].path;
+    AuditReport report{.contents = loose_};
+    audit_gpu_code(report, expectations(nullptr, false));
+    std::erase_if(report.problems, [&](const Finding& f) { return skips(f.check.c_str()); });
+    return report.ok() ? std::nullopt : std::optional(explain(report));
+  }
+
+  [[nodiscard]] std::optional<StepResult> find_unused_part(
+      const std::vector<AuditReport>& reports) const {
+    Strings held;  // Digests and file names.
+    std::vector<Library> libraries = loose_.libraries;
+    for (const AuditReport& report : reports) {
+      libraries.insert(libraries.end(), report.contents.libraries.begin(),
+                       report.contents.libraries.end());
+    }
+    for (const Library& library : libraries)
+      append(held, {library.sha256, fs::path(library.path).filename()});
+    for (const PartOutput& part : manifest_.parts) {
+      std::string lacking;
+      bool used = false;
+      for (const auto& [name, digest] : part.files) {
+        if (glob_matches("*.so*", name)) lacking = name;
+        used = used || contains(held, digest) || contains(held, fs::path(name).filename().string());
+      }
+      // What a repair bundles has a new name, so a cell with a toolkit of its own is not held to
+      // this.
+      if (used || lacking.empty() || !part.accel.has_toolkit() || skips("parts") ||
+          manifest_.recipe.target.accel.has_toolkit()) {
+        continue;
+      }
+      return failure(
+          fmt::format("no wheel holds {} or another library from {}", lacking, part.name),
+          "pack it, or add \"parts\" to audit.skip");
+    }
+    return std::nullopt;
+  }
+
+  /// `origin` is the part that built the whole wheel, if one did.
+  [[nodiscard]] Expectations expectations(const PartOutput* origin, bool is_companion) const {
+    const Target& target = manifest_.recipe.target;
+    Expectations expected{.settings = settings_.audit, .target = target, .parts = manifest_.parts};
+    // GPU code is read only from Linux's libraries.
+    if (target.os != "linux") return expected;
+    if (origin != nullptr) {
+      expected.accel = origin->accel;
+      expected.gpu_archs = origin->gpu_archs;
+    } else if (!is_companion && (target.accel.has_toolkit() || manifest_.parts.empty())) {
+      expected.accel = target.accel;
+      expected.gpu_archs = manifest_.recipe.gpu_archs;
+    }
+    return expected;
+  }
+
   WheelContents read(const StoredFile& file) {
     progress_.phase("audit");
     return read_wheel(blobs_.path(file.sha256), fs::path(file.name).filename(),
@@ -87,7 +165,7 @@ class Finisher {
   }
 
   [[nodiscard]] bool needs_repair(const WheelContents& contents) const {
-    if (settings_.repair == "false" || !contents.problems.empty()) return false;
+    if (settings_.repair == "false" || !contents.problems.empty() || !repair_) return false;
     const Strings external = external_libraries(settings_.audit);
     return !settings_.repair.empty() ||
            std::any_of(contents.libraries.begin(), contents.libraries.end(),
@@ -128,7 +206,7 @@ class Finisher {
     return name;
   }
 
-  AuditReport stamp_and_audit(StoredFile& file, WheelContents contents) {
+  AuditReport stamp_and_audit(StoredFile& file, WheelContents contents, const PartOutput* origin) {
     const bool sound = std::all_of(
         contents.problems.begin(), contents.problems.end(), [&](const Finding& problem) {
           return problem.check == "tags" || contains(settings_.audit.skip, problem.check);
@@ -148,17 +226,13 @@ class Finisher {
         contents.size = file.size;
       }
     }
-    const Recipe& recipe = manifest_.recipe;
-    Expectations expected{.settings = settings_.audit, .target = recipe.target};
-    // A cell's pure wheel beside its GPU wheel, and a wheel packed from parts, promise no toolkit.
+    // A cell's pure wheel beside its GPU wheel promises no toolkit.
+
     const auto wheels =
         std::count_if(manifest_.inputs.begin(), manifest_.inputs.end(),
                       [](const auto& input) { return input.first.ends_with(".whl"); });
-    const bool companion = wheels > 1 && contents.libraries.empty();
-    if (!companion && (recipe.target.accel.has_toolkit() || !manifest_.from_parts)) {
-      expected.accel = recipe.target.accel;
-      expected.gpu_archs = recipe.gpu_archs;
-    }
+    Expectations expected = expectations(origin, wheels > 1 && contents.libraries.empty());
+
     const auto torch = manifest_.inputs.find(torch_record);
     const Strings facts =
         torch == manifest_.inputs.end() ? Strings() : tokens(blobs_.read(torch->second));
@@ -196,18 +270,19 @@ class Finisher {
   const Manifest& manifest_;
   const Finishing& settings_;
   const Repairer& repair_;
+  WheelContents loose_;
   Progress& progress_;
 };
 
 }  // namespace
 
-Manifest finish_manifest(const Recipe& recipe, const Finishing& settings, bool from_parts,
-                         const JobRecord& build) {
+Manifest finish_manifest(const Recipe& recipe, const Finishing& settings,
+                         std::vector<PartOutput> parts, const JobRecord& build) {
   Manifest manifest{.step = Step::finish,
                     .driver = finish_version,
                     .recipe = {.target = recipe.target, .gpu_archs = recipe.gpu_archs},
                     .finishing = settings,
-                    .from_parts = from_parts,
+                    .parts = std::move(parts),
                     .build = build.key};
   for (const StoredFile& file : build.outputs) manifest.inputs[file.name] = file.sha256;
   return manifest;

@@ -34,10 +34,10 @@ struct StepResult {
 StepResult run_build(Site& site, const StepRequest& request, Progress& progress);
 
 /// The manifest that takes the outputs of a build to artifacts.
-Manifest finish_manifest(const Recipe& recipe, const Finishing& settings, bool from_parts,
-                         const JobRecord& build);
+Manifest finish_manifest(const Recipe& recipe, const Finishing& settings,
+                         std::vector<PartOutput> parts, const JobRecord& build);
 
-/// Runs a repair command on a wheel. Called only for a wheel that needs it.
+/// Runs a repair command on a wheel. Called only for a wheel that needs it; empty where none can.
 using Repairer = std::function<StepResult(const StoredFile& wheel, const std::string& command)>;
 
 /// Repairs, stamps and audits each wheel, and passes other files on. A wheel that fails is copied
@@ -49,5 +49,15 @@ StepResult run_finish(Site& site, const Manifest& manifest, const Repairer& repa
 /// libraries to bundle are. The one output is the repaired wheel.
 StepResult run_repair(Site& site, StepRequest build, const CondaLock& tools,
                       const StoredFile& wheel, const std::string& command, Progress& progress);
+
+/// What a test needs from an index: its own requirements, and those of the wheels among its inputs.
+std::vector<Requirement> test_requirements(const Manifest& manifest, const Blobs& blobs);
+
+/// Waits for the test's GPUs. Called last, so that none stands idle while packages install.
+using GpuClaim = std::function<std::vector<Gpu>()>;
+
+/// Installs the wheels in a clean environment, and runs the test's command.
+StepResult run_test(Site& site, const StepRequest& request, const GpuClaim& claim_gpus,
+                    Progress& progress);
 
 }  // namespace wheelgrid

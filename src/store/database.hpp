@@ -38,4 +38,10 @@ class Database {
   std::recursive_mutex mutex_;
 };
 
+inline Strings first_column(const Database::Rows& rows) {
+  Strings values;
+  for (const Strings& row : rows) values.push_back(row[0]);
+  return values;
+}
+
 }  // namespace wheelgrid

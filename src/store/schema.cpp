@@ -21,6 +21,7 @@ CREATE TABLE runs (
   profile TEXT NOT NULL,
   date TEXT NOT NULL,
   matrix_blob TEXT NOT NULL,
+  run_group TEXT NOT NULL,
   wheelgrid_version TEXT NOT NULL
 );
 -- What the caller added to the matrix file. kind: set, only, name or env.
@@ -30,6 +31,13 @@ CREATE TABLE run_inputs (
   value TEXT NOT NULL
 );
 CREATE INDEX run_inputs_by_run ON run_inputs (run);
+-- The locks and snapshots that a run used, which jobs that join it later get too.
+CREATE TABLE run_locks (
+  run TEXT NOT NULL REFERENCES runs,
+  request TEXT NOT NULL,
+  blob TEXT NOT NULL,
+  PRIMARY KEY (run, request)
+) WITHOUT ROWID;
 CREATE TABLE jobs (
   id TEXT PRIMARY KEY,
   run TEXT NOT NULL REFERENCES runs,
@@ -89,9 +97,10 @@ CREATE TABLE artifacts (
   sha256 TEXT NOT NULL,
   size INTEGER NOT NULL,
   created TEXT NOT NULL,
+  current INTEGER NOT NULL,  -- 0 once the cell has other files in this run.
+  UNIQUE (run, cell, file, sha256),
   FOREIGN KEY (run, cell) REFERENCES cells
 );
-CREATE INDEX artifacts_by_run ON artifacts (run, cell);
 CREATE INDEX artifacts_by_digest ON artifacts (sha256);
 -- The blob that a request (for packages, an image, a snapshot) last resolved to.
 CREATE TABLE locks (

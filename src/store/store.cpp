@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
 #include "store/schema.hpp"
 
 namespace wheelgrid {
@@ -26,12 +25,6 @@ fs::path database_file(const fs::path& folder, Store::Access access) {
 
 std::int64_t integer(std::uint64_t value) { return static_cast<std::int64_t>(value); }
 
-Strings first_column(const Database::Rows& rows) {
-  Strings values;
-  for (const Strings& row : rows) values.push_back(row[0]);
-  return values;
-}
-
 }  // namespace
 
 Store::Store(const fs::path& folder, Access access)
@@ -39,73 +32,6 @@ Store::Store(const fs::path& folder, Access access)
       blobs_(folder_),
       database_(database_file(folder_, access)) {
   migrate(database_);
-}
-
-FileLock Store::begin_run(const RunRecord& run, const std::vector<CellRecord>& cells) {
-  FileLock alive = FileLock::acquire(live_logs(run.id) / ".alive", {});
-  database_.transaction([&] {
-    database_.query(
-        "INSERT INTO runs (id, started, status, matrix_file, profile, date, matrix_blob,"
-        " wheelgrid_version) VALUES (?, ?, 'running', ?, ?, ?, ?, ?)",
-        {run.id, run.started, run.matrix_file, run.profile, run.date, run.matrix_blob,
-         WHEELGRID_VERSION});
-    for (const auto& [kind, value] : run.inputs) {
-      database_.query("INSERT INTO run_inputs VALUES (?, ?, ?)", {run.id, kind, value});
-    }
-    for (const CellRecord& cell : cells) {
-      database_.query(
-          "INSERT INTO cells (run, name, axes, label, optional, status, build_status, test_status)"
-          " VALUES (?, ?, ?, ?, ?, 'running', 'running', 'not-run')",
-          {run.id, cell.name, cell.axes, cell.label, integer(cell.optional ? 1 : 0)});
-    }
-  });
-  return alive;
-}
-
-void Store::end_run(const RunRecord& run) {
-  database_.query("UPDATE runs SET status = ?, seconds = ? WHERE id = ?",
-                  {name(run.status), run.seconds, run.id});
-  remove_tree(live_logs(run.id));
-}
-
-fs::path Store::live_log(const std::string& run, const std::string& job_name) const {
-  return live_logs(run) / (sha256(job_name).substr(0, 16) + ".log");
-}
-
-bool Store::is_alive(const std::string& run) const {
-  const fs::path file = live_logs(run) / ".alive";
-  if (!fs::exists(file)) return false;
-  return ::access(file.c_str(), W_OK) != 0 || !FileLock::try_acquire(file);
-}
-
-void Store::close_dead_runs() {
-  Strings dead = first_column(database_.query("SELECT id FROM runs WHERE status = 'running'"));
-  std::erase_if(dead, [&](const std::string& run) { return is_alive(run); });
-  for (const std::string& run : dead) {
-    database_.transaction([&] {
-      database_.query("UPDATE runs SET status = 'cancelled' WHERE id = ? AND status = 'running'",
-                      {run});
-      database_.query(
-          "UPDATE cells SET status = 'cancelled', build_status = 'cancelled',"
-          " message = 'wheelgrid was killed' WHERE run = ? AND status = 'running'",
-          {run});
-    });
-  }
-}
-
-std::vector<RunRecord> Store::runs() {
-  std::vector<RunRecord> runs;
-  for (const Strings& row : database_.query(
-           "SELECT id, started, runs.seconds, runs.status, matrix_file, profile, date, matrix_blob,"
-           " count(name), count(CASE WHEN cells.status IN ('built', 'cached') THEN 1 END)"
-           " FROM runs LEFT JOIN cells ON run = id GROUP BY id"
-           " ORDER BY started DESC, runs.rowid DESC")) {
-    RunRecord run{row[0], row[1], std::stod(row[2]),  parse_status(row[3]), row[4], row[5], row[6],
-                  row[7], {},     std::stoul(row[8]), std::stoul(row[9])};
-    if (run.status == Status::running && !is_alive(run.id)) run.status = Status::cancelled;
-    runs.push_back(std::move(run));
-  }
-  return runs;
 }
 
 void Store::record_job(const JobRecord& job) {
@@ -134,7 +60,7 @@ JobRecord Store::job(const std::string& id) {
           .at(0);
   JobRecord job{.id = id,
                 .run = row[0],
-                .step = row[1] == name(Step::build) ? Step::build : Step::finish,
+                .step = parse_step(row[1]),
                 .name = row[2],
                 .key = row[3],
                 .source_blob = row[4],
@@ -154,7 +80,9 @@ JobRecord Store::job(const std::string& id) {
 
 std::optional<JobRecord> Store::find_finished(const std::string& key) {
   const auto rows = database_.query(
-      "SELECT id FROM jobs WHERE key = ? AND status = 'built' ORDER BY rowid DESC LIMIT 1", {key});
+      "SELECT id FROM jobs WHERE key = ? AND status IN ('built', 'passed') ORDER BY rowid DESC "
+      "LIMIT 1",
+      {key});
   if (rows.empty()) return std::nullopt;
   // No falling back on an older attempt: a newer one was forced for some reason.
   JobRecord found = job(rows[0][0]);
@@ -192,10 +120,11 @@ void Store::record_cell(const std::string& run, const CellRecord& cell) {
   for (const std::string& job : cell.jobs) {
     database_.query("INSERT OR IGNORE INTO cell_jobs VALUES (?, ?, ?)", {run, cell.name, job});
   }
+  database_.query("UPDATE artifacts SET current = 0 WHERE run = ? AND cell = ?", {run, cell.name});
   for (const Artifact& artifact : cell.artifacts) {
     database_.query(
-        "INSERT OR IGNORE INTO artifacts (run, cell, job, file, sha256, size, created)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO artifacts (run, cell, job, file, sha256, size, created, current)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET current = 1",
         {run, cell.name, artifact.job, artifact.file, artifact.sha256, integer(artifact.size),
          artifact.created});
   }
@@ -229,11 +158,12 @@ std::vector<Artifact> Store::artifacts(const std::string& run) {
   const std::string select =
       "SELECT file, sha256, size, cell, a.run, label, job, created FROM artifacts a"
       " JOIN cells c ON c.run = a.run AND c.name = a.cell ";
-  const auto rows = run.empty()
-                        ? database_.query(select +
-                                          "WHERE id IN (SELECT max(id) FROM artifacts"
-                                          " GROUP BY cell, file, sha256) ORDER BY id DESC")
-                        : database_.query(select + "WHERE a.run = ? ORDER BY c.rowid, file", {run});
+  const auto rows =
+      run.empty()
+          ? database_.query(select +
+                            "WHERE id IN (SELECT max(id) FROM artifacts"
+                            " GROUP BY cell, file, sha256) ORDER BY id DESC")
+          : database_.query(select + "WHERE a.run = ? AND current ORDER BY c.rowid, file", {run});
   std::vector<Artifact> artifacts;
   for (const Strings& row : rows) {
     artifacts.push_back({row[0], row[1], std::stoull(row[2]), blobs_.path(row[1]), row[3], row[4],
@@ -246,7 +176,8 @@ Strings Store::recorded_blobs() {
   return first_column(database_.query(
       "SELECT * FROM (SELECT key AS digest FROM jobs UNION SELECT source_blob FROM jobs"
       " UNION SELECT log_blob FROM jobs UNION SELECT sha256 FROM job_outputs"
-      " UNION SELECT matrix_blob FROM runs UNION SELECT blob FROM locks) WHERE digest != ''"));
+      " UNION SELECT matrix_blob FROM runs UNION SELECT blob FROM locks"
+      " UNION SELECT blob FROM run_locks) WHERE digest != ''"));
 }
 
 std::optional<std::string> Store::locked_blob(const std::string& request) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,13 +23,23 @@ class Store {
   [[nodiscard]] const fs::path& folder() const { return folder_; }
   [[nodiscard]] const Blobs& blobs() const { return blobs_; }
 
-  /// The run counts as alive for as long as the returned lock is held.
+  /// The run counts as alive for as long as the returned lock is held. A run that has ended can
+  /// begin again, to take in more jobs; its cells then keep their results until they get new ones.
   [[nodiscard]] FileLock begin_run(const RunRecord& run, const std::vector<CellRecord>& cells);
   void end_run(const RunRecord& run);
+  [[nodiscard]] bool is_alive(const std::string& run) const;
+  /// Leaves a word for a run that is alive, which reads it with `stop_request`.
+  void request_stop(const std::string& run, const std::string& why) const;
+  [[nodiscard]] std::string stop_request(const std::string& run) const;
+  /// The runs of a group that are alive, oldest first.
+  Strings live_runs_of(const std::string& group);
+
   /// Marks the runs whose process died as cancelled.
   void close_dead_runs();
   /// Newest first.
   std::vector<RunRecord> runs();
+  /// With its inputs.
+  RunRecord run(const std::string& id);
 
   /// Where the log of a job grows until it is recorded.
   [[nodiscard]] fs::path live_log(const std::string& run, const std::string& job_name) const;
@@ -49,7 +60,8 @@ class Store {
   /// In the order of the matrix, without their artifacts.
   std::vector<CellRecord> cells(const std::string& run);
 
-  /// Those of one run; or, given no run, each distinct file of each cell under its newest run.
+  /// The current ones of a run; or, given no run, each distinct file of each cell under its newest
+  /// run.
   std::vector<Artifact> artifacts(const std::string& run = {});
   /// The manifests, snapshots, locks and logs that rows name.
   Strings recorded_blobs();
@@ -57,10 +69,13 @@ class Store {
   /// The blob that `request` last resolved to, if it is there. It may be damaged.
   std::optional<std::string> locked_blob(const std::string& request);
   void record_lock(const std::string& request, const std::string& blob);
+  std::map<std::string, std::string> run_locks(const std::string& run);
+  void record_run_locks(const std::string& run, const std::map<std::string, std::string>& locks);
 
  private:
   [[nodiscard]] fs::path live_logs(const std::string& run) const { return folder_ / "live" / run; }
-  [[nodiscard]] bool is_alive(const std::string& run) const;
+  std::vector<RunRecord> runs_where(const std::string& condition,
+                                    const std::vector<Database::Argument>& arguments);
   void record_cell(const std::string& run, const CellRecord& cell);
 
   fs::path folder_;

@@ -34,11 +34,14 @@ bool WheelName::installs_on(const PythonVersion& python) const {
   });
 }
 
-bool WheelName::installs_on(Arch arch) const {
-  return std::any_of(platforms.begin(), platforms.end(), [&](const std::string& tag) {
-    return tag == "any" ||
-           (tag.find("linux") != std::string::npos && tag.ends_with('_' + name(arch)));
-  });
+bool WheelName::installs_on(Arch arch, const std::string& os) const {
+  const bool arm = arch == Arch::aarch64;
+  Strings globs = {"*linux*_" + name(arch)};
+  if (os == "macos") globs = {"macosx_*_universal2", arm ? "macosx_*_arm64" : "macosx_*_x86_64"};
+  if (os == "windows") globs = {arm ? "win_arm64" : "win_amd64"};
+  globs.emplace_back("any");
+  return std::find_first_of(globs.begin(), globs.end(), platforms.begin(), platforms.end(),
+                            glob_matches) != globs.end();
 }
 
 std::string WheelName::file() const {

@@ -21,8 +21,7 @@ struct WheelName {
   /// Each combination, as in "cp312-abi3-linux_x86_64".
   [[nodiscard]] Strings tags() const;
   [[nodiscard]] bool installs_on(const PythonVersion& python) const;
-  /// On Linux.
-  [[nodiscard]] bool installs_on(Arch arch) const;
+  [[nodiscard]] bool installs_on(Arch arch, const std::string& os = "linux") const;
 };
 
 std::optional<WheelName> parse_wheel_name(const std::string& file);

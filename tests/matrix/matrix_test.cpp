@@ -186,12 +186,13 @@ TEST_F(MatrixTest, WarnsOfWhatHasNoEffect) {
   std::string text;
   for (const Diagnostic& warning : load(R"(
     matrix = { cuda = ["12.6"], exclude = [{ python = "3.9" }] }
-    override = [{ when = { accel = "rocm*" }, test.command = "x" }])")
+    override = [{ when = { accel = "rocm*" }, test.command = "x" }]
+    test.requires = "pytest")")
                                        .warnings) {
     text += render(warning);
   }
   for (const char* expected : {"axis is \"accel\"", "exclude matches no cell",
-                               "pattern matches no cell", "[test] is checked, but"}) {
+                               "pattern matches no cell", "has no test.command"}) {
     EXPECT_THAT(text, HasSubstr(expected));
   }
 }

@@ -141,6 +141,16 @@ TEST_F(SchedulerTest, ATaskThatRunsAgainGetsItsNewLimits) {
   EXPECT_EQ(given[0], 2);
 }
 
+TEST_F(SchedulerTest, ATestStartsWhileBuildsHoldEveryThread) {
+  tasks = {build(), build(), finish(0), {{2}, Pool::test}};
+  std::latch both_running(2);
+  work = [&](std::size_t task, auto&) {
+    if (task != 0) both_running.arrive_and_wait();
+    return task == 3 ? Status::passed : Status::built;
+  };
+  EXPECT_THAT(run({1}), ElementsAre("built", "built", "built", "passed"));
+}
+
 TEST_F(SchedulerTest, AStopEndsRunningWorkButFinishesWhatIsBuilt) {
   tasks = {build(), build(), build(), finish(0), finish(1), finish(2)};
   std::latch both_running(2);

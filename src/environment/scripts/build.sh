@@ -9,16 +9,6 @@ wg_scripts=${0%/*}
 # shellcheck source=src/environment/scripts/cache.sh
 . "$wg_scripts/cache.sh"
 
-stage() {
-  echo "$1" >"$wg_job/state/stage"
-  say "$1"
-}
-
-hook() {
-  stage "build.$1"
-  /bin/sh -e "$wg_scripts/$1.hook"
-}
-
 # ninja reads no variable for its job count, and meson-python gives it none.
 bound_ninja() {
   rm -f "$wg_job/bin/ninja"
@@ -36,7 +26,7 @@ if [ -f "$wg_scripts/before.hook" ]; then
   bound_ninja
   # In an image this hook may replace the compilers.
   if [ -z "$wg_in_image" ]; then use_compiler_cache; fi
-  hook before
+  hook build before
   rm -rf "$wg_cache"
   use_toolchain
 fi
@@ -45,7 +35,7 @@ use_compiler_cache
 bound_ninja
 if [ -n "$wg_repair_layer" ]; then use_repair_tools; fi
 if [ -f "$wg_scripts/command.hook" ]; then
-  hook command
+  hook build command
 else
   stage "the build backend"
   # scikit-build-core would build in a folder with a random name, which no cached result has.
@@ -56,5 +46,5 @@ else
   python "$wg_scripts/backend.py" requirements "$wg_job/state/requirements" "$@"
   python "$wg_scripts/backend.py" wheel "$WHEELGRID_OUT" "$@"
 fi
-if [ -f "$wg_scripts/after.hook" ]; then hook after; fi
+if [ -f "$wg_scripts/after.hook" ]; then hook build after; fi
 python "$wg_scripts/torch_facts.py" >"$wg_job/state/torch"

@@ -16,6 +16,17 @@ wg_root_path=$PATH
 
 say() { printf '==> %s\n' "$*"; }
 
+stage() {
+  echo "$1" >"$wg_job/state/stage"
+  say "$1"
+}
+
+# hook TABLE NAME
+hook() {
+  stage "$1.$2"
+  /bin/sh -e "$wg_scripts/$2.hook"
+}
+
 # Ends the job with a cause and a hint, as a fault of the toolchain and not of the project.
 refuse() {
   printf '%s\n%s\n' "$1" "$2" >"$wg_job/state/toolchain-fault"

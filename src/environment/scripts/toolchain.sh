@@ -101,7 +101,7 @@ use_toolkit() {
 # Runs again after the `before` hook, which may have installed a compiler or a toolkit.
 use_toolchain() {
   PATH=$wg_root_path
-  use_compiler
+  if [ -n "$wg_has_compiler" ]; then use_compiler; fi
   wg_toolkit=
   [ "$wg_accel_kind" = cpu ] || use_toolkit
   wg_front=$VIRTUAL_ENV/bin:$wg_job/bin${wg_requirements:+:$wg_requirements/bin}

@@ -1,0 +1,75 @@
+#include "run/manifests.hpp"
+
+#include "steps/step.hpp"
+
+namespace wheelgrid {
+namespace {
+
+using Digests = std::map<std::string, std::string>;
+
+Digests outputs_of(const Job& job, const std::string& prefix) {
+  Digests outputs;
+  for (const StoredFile& file : job.attempt.outputs) {
+    if (!is_internal(file.name)) outputs[prefix + file.name] = file.sha256;
+  }
+  return outputs;
+}
+
+Digests outputs_of(const std::vector<BuildInput>& parts, const std::vector<Job>& jobs) {
+  Digests outputs;
+  for (const BuildInput& part : parts)
+    outputs.merge(outputs_of(jobs[part.build], part.folder + '/'));
+  return outputs;
+}
+
+void collect_parts(const Job& build, const std::vector<Job>& jobs, std::vector<PartOutput>& parts) {
+  for (const BuildInput& input : build.build->inputs) {
+    const auto is_same = [&](const PartOutput& part) { return part.name == input.folder; };
+    if (std::any_of(parts.begin(), parts.end(), is_same)) continue;
+    const Job& part = jobs[input.build];
+    collect_parts(part, jobs, parts);
+    parts.push_back(
+        {input.folder, part.recipe().target.accel, part.recipe().gpu_archs, outputs_of(part, "")});
+  }
+}
+
+}  // namespace
+
+Manifest manifest_of(const Job& job, const std::vector<Job>& jobs, Resolver& resolver,
+                     const Blobs& blobs, Progress& progress) {
+  if (job.step == Step::build) {
+    return resolver.resolve(job.recipe(), job.source, outputs_of(job.build->inputs, jobs),
+                            progress);
+  }
+  const Job& before = jobs[job.needs.at(0)];
+  if (job.step == Step::finish) {
+    std::vector<PartOutput> parts;
+    collect_parts(before, jobs, parts);
+    return finish_manifest(job.recipe(), *job.finishing, std::move(parts), before.attempt);
+  }
+  Manifest test{.step = Step::test,
+                .recipe = job.recipe(),
+                .source = job.source.listing,
+                .inputs = outputs_of(job.test->inputs, jobs),
+                .gpu = job.test->gpu};
+  test.inputs.merge(outputs_of(before, std::string(own_files) + '/'));
+  const auto build = deserialize<Manifest>(blobs.read(jobs[before.needs.at(0)].attempt.key));
+  return resolver.resolve_test(test, test_requirements(test, blobs), build, progress);
+}
+
+Manifest foreign_manifest_of(const Job& job, const Blobs& blobs) {
+  return {.driver = built_elsewhere,
+          .recipe = job.recipe(),
+          .source = job.source.listing,
+          .environment = blobs.put_text(serialize(EnvironmentLock{})),
+          .requirements = blobs.put_text("")};
+}
+
+bool is_impure(const Manifest& manifest, const Blobs& blobs) {
+  if (manifest.step == Step::finish) return false;
+  const Root root = deserialize<EnvironmentLock>(blobs.read(manifest.environment)).root;
+  return manifest.recipe.network || !manifest.recipe.container_args.empty() ||
+         root == Root::system || root == Root::host;
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "resolve/resolver.hpp"
+#include "run/graph.hpp"
+
+namespace wheelgrid {
+
+/// The `driver` of a build that wheelgrid did not run.
+constexpr const char* built_elsewhere = "elsewhere";
+
+/// Resolves a job of `jobs` whose needs have all succeeded.
+Manifest manifest_of(const Job& job, const std::vector<Job>& jobs, Resolver& resolver,
+                     const Blobs& blobs, Progress& progress);
+
+/// Names what a build done elsewhere stands for: the recipe and the source.
+Manifest foreign_manifest_of(const Job& job, const Blobs& blobs);
+
+/// Whether the job can reach things that its key does not hold.
+bool is_impure(const Manifest& manifest, const Blobs& blobs);
+
+}  // namespace wheelgrid

@@ -1,0 +1,140 @@
+// The part of Store that keeps runs, and knows which are alive.
+#include "base/error.hpp"
+#include "base/sha256.hpp"
+#include "store/store.hpp"
+
+namespace wheelgrid {
+
+FileLock Store::begin_run(const RunRecord& run, const std::vector<CellRecord>& cells) {
+  const auto refuse_if_running = [&] {
+    // Those who only ask whether it is alive hold the lock too, for a moment.
+    if (database_.query("SELECT 1 FROM runs WHERE id = ? AND status = 'running'", {run.id}).empty())
+      return;
+    throw Error("run " + run.id + " is still going",
+                "wait for it, or end it with `wheelgrid cancel`", Fault::usage);
+  };
+  FileLock alive = FileLock::acquire(live_logs(run.id) / ".alive", {}, refuse_if_running);
+  fs::remove(live_logs(run.id) / ".stop");
+  database_.transaction([&] {
+    database_.query(
+        "INSERT INTO runs (id, started, status, matrix_file, profile, date, matrix_blob, run_group,"
+        " wheelgrid_version) VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET status = 'running'",
+        {run.id, run.started, run.matrix_file, run.profile, run.date, run.matrix_blob, run.group,
+         WHEELGRID_VERSION});
+    for (const auto& [kind, value] : run.inputs) {
+      database_.query("INSERT INTO run_inputs VALUES (?, ?, ?)", {run.id, kind, value});
+    }
+    for (const CellRecord& cell : cells) {
+      database_.query(
+          "INSERT OR IGNORE INTO cells (run, name, axes, label, optional, status, build_status,"
+          " test_status) VALUES (?, ?, ?, ?, ?, 'running', 'running', 'not-run')",
+          {run.id, cell.name, cell.axes, cell.label, std::int64_t{cell.optional}});
+    }
+  });
+  return alive;
+}
+
+void Store::end_run(const RunRecord& run) {
+  database_.query("UPDATE runs SET status = ?, seconds = seconds + ? WHERE id = ?",
+                  {name(run.status), run.seconds, run.id});
+  remove_tree(live_logs(run.id));
+}
+
+fs::path Store::live_log(const std::string& run, const std::string& job_name) const {
+  return live_logs(run) / (sha256(job_name).substr(0, 16) + ".log");
+}
+
+bool Store::is_alive(const std::string& run) const {
+  return FileLock::is_held(live_logs(run) / ".alive");
+}
+
+void Store::request_stop(const std::string& run, const std::string& why) const {
+  try {
+    replace_file(live_logs(run) / ".stop", why);
+  } catch (const Error&) {
+    if (is_alive(run)) throw;
+  }
+}
+
+std::string Store::stop_request(const std::string& run) const {
+  const fs::path file = live_logs(run) / ".stop";
+  return fs::exists(file) ? read_file(file) : "";
+}
+
+Strings Store::live_runs_of(const std::string& group) {
+  Strings runs = first_column(database_.query(
+      "SELECT id FROM runs WHERE run_group = ? AND status = 'running' ORDER BY started, rowid",
+      {group}));
+  std::erase_if(runs, [&](const std::string& run) { return !is_alive(run); });
+  return runs;
+}
+
+void Store::close_dead_runs() {
+  Strings dead = first_column(database_.query("SELECT id FROM runs WHERE status = 'running'"));
+  std::erase_if(dead, [&](const std::string& run) { return is_alive(run); });
+  for (const std::string& run : dead) {
+    database_.transaction([&] {
+      database_.query("UPDATE runs SET status = 'cancelled' WHERE id = ? AND status = 'running'",
+                      {run});
+      database_.query(
+          "UPDATE cells SET status = 'cancelled', message = 'wheelgrid was killed',"
+          " build_status = replace(build_status, 'running', 'cancelled'),"
+          " test_status = replace(test_status, 'running', 'cancelled')"
+          " WHERE run = ? AND status = 'running'",
+          {run});
+    });
+  }
+}
+
+std::vector<RunRecord> Store::runs_where(const std::string& condition,
+                                         const std::vector<Database::Argument>& arguments) {
+  std::vector<RunRecord> runs;
+  for (const Strings& row : database_.query(
+           "SELECT id, started, runs.seconds, runs.status, matrix_file, profile, date, matrix_blob,"
+           " count(name), count(CASE WHEN cells.status IN ('built', 'cached') THEN 1 END), "
+           "run_group"
+           " FROM runs LEFT JOIN cells ON run = id WHERE " +
+               condition +
+               " GROUP BY id"
+               " ORDER BY started DESC, runs.rowid DESC",
+           arguments)) {
+    RunRecord run{row[0], row[1], std::stod(row[2]),  parse_status(row[3]), row[4], row[5], row[6],
+                  row[7], {},     std::stoul(row[8]), std::stoul(row[9]),   row[10]};
+    if (run.status == Status::running && !is_alive(run.id)) run.status = Status::cancelled;
+    runs.push_back(std::move(run));
+  }
+  return runs;
+}
+
+std::vector<RunRecord> Store::runs() { return runs_where("1", {}); }
+
+RunRecord Store::run(const std::string& id) {
+  RunRecord run = runs_where("id = ?", {id}).at(0);
+  for (const Strings& row :
+       database_.query("SELECT kind, value FROM run_inputs WHERE run = ? ORDER BY rowid", {id})) {
+    run.inputs.emplace_back(row[0], row[1]);
+  }
+  return run;
+}
+
+std::map<std::string, std::string> Store::run_locks(const std::string& run) {
+  std::map<std::string, std::string> locks;
+  for (const Strings& row :
+       database_.query("SELECT request, blob FROM run_locks WHERE run = ?", {run})) {
+    locks[row[0]] = row[1];
+  }
+  return locks;
+}
+
+void Store::record_run_locks(const std::string& run,
+                             const std::map<std::string, std::string>& locks) {
+  if (locks.empty()) return;
+  database_.transaction([&] {
+    for (const auto& [request, blob] : locks) {
+      database_.query("INSERT OR REPLACE INTO run_locks VALUES (?, ?, ?)", {run, request, blob});
+    }
+  });
+}
+
+}  // namespace wheelgrid
