@@ -13,11 +13,11 @@ def record_row(path, data):
     return f"{path},sha256={digest},{len(data)}\n"
 
 
-def wheel_files(name, files):
+def wheel_files(name, files, headers=""):
     """`files`, with the dist-info that a wheel of this file name needs."""
     project, version, tag = name[: -len(".whl")].split("-", 2)
     info = f"{project}-{version}.dist-info"
-    metadata = f"Metadata-Version: 2.1\nName: {project}\nVersion: {version}\n"
+    metadata = f"Metadata-Version: 2.1\nName: {project}\nVersion: {version}\n{headers}"
     files = {
         **files,
         f"{info}/METADATA": metadata.encode(),
@@ -41,5 +41,7 @@ def build_wheel(folder, settings):
     name = os.environ.get("WHEEL_NAME", f"tiny-1.0-py3-none-{platform}.whl")
     files["facts.json"] = json.dumps({"env": dict(os.environ), "settings": settings}).encode()
     files["unique"] = os.urandom(8)
-    write_zip(os.path.join(folder, name), wheel_files(name, files))
+    files[name.split("-")[0] + "_origin.py"] = b"installed = True"
+    headers = os.environ.get("WHEEL_HEADERS", "")
+    write_zip(os.path.join(folder, name), wheel_files(name, files, headers))
     return name
