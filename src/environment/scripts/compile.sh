@@ -18,11 +18,15 @@ if [ "$wg_kind" = all-passes ]; then
   exit
 fi
 
-# nvcc calls the host compiler on temporary files, and the probes of build systems never recur.
+# nvcc calls the host compiler on temporary files.
 [ -z "${WHEELGRID_COMPILING:-}" ] || exec "$wg_compiler" "$@"
 export WHEELGRID_COMPILING=uncached
+# The probes of build systems have random paths, but for one of CMake's, which takes seconds.
+wg_counts=compiles
 case $PWD in
-  */CMakeScratch/* | */CMakeTmp* | */CompilerId* | */meson-private/*) exec "$wg_compiler" "$@" ;;
+  */CMakeScratch/* | */CMakeTmp* | */CompilerId* | */meson-private/*)
+    case $* in */CMakeCUDACompilerABI.cu*) wg_counts=probes ;; *) exec "$wg_compiler" "$@" ;; esac
+    ;;
 esac
 wg_compiles='' wg_depends='' wg_depfile='' wg_offloads='' wg_previous=''
 for wg_word; do
@@ -114,7 +118,7 @@ fi
 # The project's own settings for ccache must not loosen these.
 for wg_name in $(env | sed -n 's/^\(CCACHE_[A-Z0-9_]*\)=.*/\1/p'); do unset "$wg_name"; done
 export CCACHE_CONFIGPATH=/dev/null CCACHE_DIR="$wg_ccache_folder" CCACHE_MAXSIZE=20GiB \
-  CCACHE_TEMPDIR="$wg_scratch" CCACHE_STATSLOG="$wg_job/state/compiles" \
+  CCACHE_TEMPDIR="$wg_scratch" CCACHE_STATSLOG="$wg_job/state/$wg_counts" \
   CCACHE_DEPEND=1 CCACHE_PREFIX_CPP=false CCACHE_NOINODECACHE=1 CCACHE_UMASK=022 \
   CCACHE_COMPILERTYPE="$wg_kind" CCACHE_COMPILERCHECK=content CCACHE_IGNOREOPTIONS='--threads=*' \
   CCACHE_EXTRAFILES="$wg_job/cache/surroundings:$wg_scratch/facts"
