@@ -21,7 +21,8 @@ wheelgrid_library(audit USES wheel
 
 wheelgrid_library(steps USES audit environment matrix)
 wheelgrid_library(run USES plan resolve steps)
-wheelgrid_library(report USES run LINKS nlohmann_json::nlohmann_json)
+wheelgrid_library(publish USES run LINKS nlohmann_json::nlohmann_json)
+wheelgrid_library(report USES publish LINKS nlohmann_json::nlohmann_json)
 wheelgrid_library(github USES matrix LINKS PkgConfig::yaml)
 wheelgrid_library(cli USES github report)
 

@@ -141,21 +141,21 @@ def cross_compile(work: Path) -> None:
         sdist.extractall(work)
     source = work / "kiwisolver-1.4.8"
     matrix = (
-        "matrix = { arch = 'aarch64', compiler = 'gcc-12', python = '3.11' }\nbuild.ccache = false"
+        "matrix = { arch = 'aarch64', compiler = 'gcc-14', python = '3.13' }\nbuild.ccache = false"
     )
     (source / "wheelgrid.toml").write_text(matrix)
     install_toolchains(source)
     ours = build(source)
 
     arm = work / "arm"
-    packages = "--include=g++-12,python3-dev,python3-distutils,dash"
-    run("mmdebstrap", "--variant=extract", "--arch=arm64", packages, "bookworm", arm)
+    packages = "--include=g++-14,python3-dev,base-files,dash"
+    run("mmdebstrap", "--variant=extract", "--arch=arm64", packages, "trixie", arm)
     run(PEERS / "pip", "install", "--target", arm / "site", *requirements_of(source))
     shutil.copytree(source, arm / "source")
     variables = {
         "PYTHONPATH": "/site",
-        **dict.fromkeys(["CC", "CXX"], "g++-12"),
-        **dict.fromkeys(["LDSHARED", "LDCXXSHARED"], "g++-12 -shared"),
+        **dict.fromkeys(["CC", "CXX"], "g++-14"),
+        **dict.fromkeys(["LDSHARED", "LDCXXSHARED"], "g++-14 -shared"),
     }
 
     # qemu runs every aarch64 program, through a binfmt_misc that only this namespace sees.

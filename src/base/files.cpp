@@ -135,6 +135,14 @@ bool FileLock::is_held(const fs::path& path) {
   return held;
 }
 
+FileLock FileLock::share(const fs::path& path) {
+  File file(path, O_RDONLY | O_CREAT);
+  while (::flock(file.descriptor(), LOCK_SH) != 0) {
+    if (errno != EINTR) throw os_error("lock " + path.string(), errno);
+  }
+  return FileLock(std::move(file));
+}
+
 FileLock FileLock::acquire(const fs::path& path, const std::stop_token& stop,
                            const std::function<void()>& on_wait) {
   // Polls, since a blocked flock(2) cannot be woken by a stop token.

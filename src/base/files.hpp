@@ -82,6 +82,8 @@ class FileLock {
   static std::optional<FileLock> try_acquire(const fs::path& path);
   /// Creates nothing, and needs no right to write.
   static bool is_held(const fs::path& path);
+  /// Excludes only those who `acquire`, and waits for them.
+  static FileLock share(const fs::path& path);
   /// Calls `on_wait` once if the lock is taken. Throws Cancelled when `stop` fires.
   static FileLock acquire(const fs::path& path, const std::stop_token& stop,
                           const std::function<void()>& on_wait = {});

@@ -78,8 +78,10 @@ std::string format_duration(double seconds) {
   return fmt::format("{}h{:02}m", whole / 3600, whole % 3600 / 60);
 }
 
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
+std::string utc_now() { return utc_in({}); }
+
+std::string utc_in(std::chrono::seconds offset) {
+  const std::time_t now = std::time(nullptr) + offset.count();
   std::tm parts{};
   gmtime_r(&now, &parts);
   std::array<char, 32> text{};

@@ -22,6 +22,8 @@ std::string format_duration(double seconds);
 
 /// The present moment as "2026-12-25T06:00:00Z".
 std::string utc_now();
+/// The same for a moment this much later, or earlier.
+std::string utc_in(std::chrono::seconds offset);
 double seconds_since(std::chrono::steady_clock::time_point start);
 
 }  // namespace wheelgrid

@@ -5,6 +5,7 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "environment/requirements.hpp"
+#include "publish/provenance.hpp"
 #include "report/json_report.hpp"
 #include "report/table.hpp"
 #include "report/text_report.hpp"
@@ -33,6 +34,12 @@ std::vector<Artifact> find_artifacts(Store& store, const Arguments& arguments) {
       found.push_back(artifact);
     }
   }
+  for (const Artifact& artifact : found) {
+    if (!artifact.expired) continue;
+    throw Error(fmt::format("{} of run {} has expired; its sha256 was {}", artifact.file,
+                            artifact.run, artifact.sha256),
+                "build it again; `wheelgrid artifacts pin` keeps a file from expiring");
+  }
   if (!found.empty()) return found;
   throw Error(fmt::format("no artifact matches \"{}\"", arguments.subject),
               "give a cell, a file name or 6 or more digits of a digest; "
@@ -44,18 +51,6 @@ Error ambiguous(const Arguments& arguments, const std::vector<Artifact>& found) 
   return Error(fmt::format("\"{}\" stands for different files:\n{}", arguments.subject,
                            trim(artifacts_text(found))),
                "name one by its digest", Fault::usage);
-}
-
-/// A cell's jobs are in the order of the graph, so its own build comes after those of its parts.
-JobRecord build_of(Store& store, const Artifact& artifact) {
-  JobRecord build;
-  for (const CellRecord& cell : store.cells(artifact.run)) {
-    if (cell.name != artifact.cell) continue;
-    for (const std::string& id : cell.jobs) {
-      if (JobRecord job = store.job(id); job.step == Step::build) build = std::move(job);
-    }
-  }
-  return build;
 }
 
 std::string details_text(const Artifact& artifact, const JobRecord& build, const Blobs& blobs) {
@@ -116,9 +111,10 @@ int artifacts_show_command(const Arguments& arguments) {
   for (const Artifact& artifact : found) {
     if (artifact.sha256 != found[0].sha256) throw ambiguous(arguments, found);
   }
-  const JobRecord build = build_of(store, found[0]);
+  const JobRecord build = store.builds_behind(found[0]).at(0);
   print(stdout, arguments.json
-                    ? artifact_details_json(found, build, store.job(found[0].job), store.blobs())
+                    ? artifact_details_json(found, build, store.job(found[0].job),
+                                            provenance_of(found[0], store), store.blobs())
                     : details_text(found[0], build, store.blobs()));
   return exit_code::done;
 }
@@ -148,12 +144,21 @@ int artifacts_get_command(const Arguments& arguments) {
   return exit_code::done;
 }
 
+int artifacts_pin_command(const Arguments& arguments) {
+  Store store(store_folder(arguments), Store::Access::write);
+  std::vector<Artifact> found = find_artifacts(store, arguments);
+  for (Artifact& artifact : found) store.pin(artifact.sha256, artifact.pinned = !arguments.undo);
+  print(stdout, arguments.json ? artifacts_json(found) : artifacts_text(found));
+  return exit_code::done;
+}
+
 int artifacts_verify_command(const Arguments& arguments) {
   Store store(store_folder(arguments), Store::Access::read);
   std::map<std::string, Strings> users;
-  for (const std::string& digest : store.recorded_blobs()) users[digest];
+  for (const std::string& digest : store.needed_blobs()) users[digest];
   for (const Artifact& artifact : store.artifacts()) {
-    users[artifact.sha256].push_back(artifact.cell + '/' + artifact.file);
+    if (users.contains(artifact.sha256))
+      users[artifact.sha256].push_back(artifact.cell + '/' + artifact.file);
   }
   std::vector<BadBlob> bad;
   std::string text;

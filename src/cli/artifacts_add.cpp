@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "run/rebuild.hpp"
 
 namespace wheelgrid {
 
@@ -28,7 +29,9 @@ int artifacts_add_command(const Arguments& arguments) {
     request = recorded_request(store.run(options.run), store.blobs());
   }
   request.names = {glob_escape(arguments.subject)};
-  return run_and_report(arguments, request, load_and_warn(request), options);
+  Matrix matrix = load_and_warn(request);
+  if (!options.run.empty()) mark_published_names(matrix, store, options.run);
+  return run_and_report(arguments, request, matrix, options);
 }
 
 }  // namespace wheelgrid

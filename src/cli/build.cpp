@@ -8,20 +8,23 @@
 #include "report/progress_view.hpp"
 #include "report/table.hpp"
 #include "report/text_report.hpp"
+#include "run/rebuild.hpp"
 
 namespace wheelgrid {
 namespace {
 
-RepeatedOptions repeated_options(const Arguments& arguments) {
+RepeatedOptions repeated_options(const Arguments& arguments, const std::string& joined_run) {
   const auto option = [](const char* name, const std::string& value) {
     return value.empty() ? "" : fmt::format(" {} {}", name, shell_quote(value));
   };
   RepeatedOptions options{.program = shell_quote(arguments.program),
                           .for_logs = option("--store", arguments.store)};
-  options.for_build = option("-f", arguments.file) + option("--profile", arguments.profile) +
-                      options.for_logs + option("--out", arguments.out) +
-                      option("--date", arguments.date) +
-                      option("--engine", arguments.engine == "auto" ? "" : arguments.engine);
+  options.for_build =
+      (joined_run.empty()
+           ? "build" + option("-f", arguments.file) + option("--profile", arguments.profile)
+           : "rebuild " + joined_run) +
+      options.for_logs + option("--out", arguments.out) + option("--date", arguments.date) +
+      option("--engine", arguments.engine == "auto" ? "" : arguments.engine);
   for (const std::string& value : arguments.assignments)
     options.for_build += option("--set", value);
   for (const std::string& value : arguments.labels) options.for_build += option("--label", value);
@@ -44,8 +47,10 @@ int run_and_report(const Arguments& arguments, const MatrixRequest& request, con
     if (arguments.json) print(stdout, run_json({.run = {.status = Status::cancelled}}));
     return exit_code::signal_base + signals.signal();
   }
+  if (options.trial) report.comparisons = compare_with_run(report, store);
   std::FILE* stream = arguments.json ? stderr : stdout;
-  print(stream, run_text(report, options.out, repeated_options(arguments), wants_colour(stream)));
+  print(stream, run_text(report, options.out, repeated_options(arguments, options.run),
+                         wants_colour(stream)));
   if (arguments.json) print(stdout, run_json(report));
 
   const Status status = report.run.status;
@@ -54,6 +59,9 @@ int run_and_report(const Arguments& arguments, const MatrixRequest& request, con
   if (status == Status::cancelled) return exit_code::signal_base + signal;
   if (status == Status::superseded) return exit_code::superseded;
   if (status == Status::no_runner) return exit_code::no_runner;
+  for (const Comparison& file : report.comparisons.value_or(std::vector<Comparison>())) {
+    if (!file.is_same()) return exit_code::failed;
+  }
   return succeeded(status) ? exit_code::done : exit_code::failed;
 }
 

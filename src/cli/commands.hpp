@@ -26,6 +26,15 @@ struct StampArguments {
   std::string platform_tag;
 };
 
+struct ReleaseArguments {
+  std::string to;
+  std::string channel;
+  std::string reason;
+  bool flat = false;
+  bool allow_partial = false;
+  bool allow_untested = false;
+};
+
 /// The command line. Each command reads the fields that it has options for.
 struct Arguments {
   std::string program;  // As the user typed it.
@@ -55,6 +64,14 @@ struct Arguments {
   std::string subject;  // The one cell or artifact that a command is about.
   AuditArguments audit;
   StampArguments stamp;
+  ReleaseArguments release;
+
+  bool dry_run = false;
+  bool undo = false;
+  bool check = false;
+  std::string older_than;
+  std::string max_size;
+  std::string cache_size;
 };
 
 namespace exit_code {
@@ -76,6 +93,12 @@ int runs_command(const Arguments& arguments);
 int cancel_command(const Arguments& arguments);
 int import_command(const Arguments& arguments);
 int artifacts_add_command(const Arguments& arguments);
+int artifacts_pin_command(const Arguments& arguments);
+int artifacts_gc_command(const Arguments& arguments);
+int rebuild_command(const Arguments& arguments);
+int publish_command(const Arguments& arguments);
+int promote_command(const Arguments& arguments);
+int yank_command(const Arguments& arguments);
 int logs_command(const Arguments& arguments);
 int artifacts_list_command(const Arguments& arguments);
 int artifacts_show_command(const Arguments& arguments);
@@ -95,6 +118,8 @@ Matrix load_and_warn(const MatrixRequest& request);
 fs::path store_folder(const Arguments& arguments);
 fs::path cache_folder();
 void require_file(const fs::path& file);
+/// Empty for an option that was not given.
+std::optional<std::uint64_t> size_option(const char* option, const std::string& text);
 /// The runs of the matrix file and profile that the arguments name, newest first.
 /// With no -f and no wheelgrid.toml here, those of every matrix file.
 std::vector<RunRecord> runs_of_matrix(Store& store, const Arguments& arguments);

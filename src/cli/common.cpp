@@ -36,19 +36,21 @@ MatrixRequest matrix_request(const Arguments& arguments) {
           .env = host_variables()};
 }
 
+std::optional<std::uint64_t> size_option(const char* option, const std::string& text) {
+  const auto size = parse_size(text);
+  if (text.empty() || size) return size;
+  throw Error(fmt::format("{} {} is not a size", option, text), "give a unit, as in 16GiB",
+              Fault::usage);
+}
+
 BuildOptions build_options(const Arguments& arguments) {
-  const auto memory = parse_size(arguments.memory);
-  if (!arguments.memory.empty() && !memory) {
-    throw Error(fmt::format("--memory {} is not a size", arguments.memory),
-                "give a unit, as in 16GiB", Fault::usage);
-  }
   return {.cache = cache_folder(),
           .out = arguments.out.empty() ? "wheelhouse" : arguments.out,
           .engine = arguments.engine,
           .force = arguments.force,
           .refresh = arguments.refresh,
           .threads = arguments.threads,
-          .memory = memory.value_or(0),
+          .memory = size_option("--memory", arguments.memory).value_or(0),
           .labels = arguments.labels,
           .no_test = arguments.no_test,
           .group = arguments.group};

@@ -47,6 +47,7 @@ class CommandLine {
     auto& logs = command(app_, "logs", "Print the log of a cell", logs_command);
     logs.add_option("cell", arguments.subject, "The cell's name")->required();
     add_run(logs);
+    add_release();
     add_artifacts();
     add_audit();
     add_stamp();
@@ -89,32 +90,70 @@ class CommandLine {
     app.add_option("--run", arguments_.run, "A run's id, or `latest`");
   }
 
-  void add_selection(CLI::App& app) {
+  /// The options of every command that runs or looks up jobs.
+  void add_job_options(CLI::App& app) {
     app.add_option("cells", arguments_.names, "Only the cells whose names match these globs");
     add_repeatable(app, "--only", arguments_.only, "AXIS=GLOB[,GLOB]: only the cells that match");
     add_repeatable(app, "--set", arguments_.assignments, "KEY=VALUE: change one setting");
-    app.add_option("--date", arguments_.date, "YYYY-MM-DD, for run.date (default: today in UTC)");
-  }
-
-  void add_resolving(CLI::App& app) {
-    add_selection(app);
     app.add_option("-o,--out", arguments_.out, "The output folder (default: wheelhouse)");
     app.add_option("--engine", arguments_.engine, "What runs the jobs; host has no isolation")
         ->check(CLI::IsMember({"auto", "sandbox", "docker", "podman", "host"}));
-    app.add_flag("--refresh", arguments_.refresh, "Lock toolchains, images and packages anew");
     app.add_flag("--no-test", arguments_.no_test, "Leave out the test step");
     add_repeatable(app, "--label", arguments_.labels, "A label of this machine, for runs-on");
   }
 
+  void add_resolving(CLI::App& app) {
+    add_job_options(app);
+    app.add_option("--date", arguments_.date, "YYYY-MM-DD, for run.date (default: today in UTC)");
+    app.add_flag("--refresh", arguments_.refresh, "Lock toolchains, images and packages anew");
+  }
+
   void add_build() {
-    auto& build =
-        command(app_, "build", "Build the cells and register their wheels", build_command);
+    auto& build = command(app_, "build", "Build and test the cells, and register their wheels",
+                          build_command);
     add_resolving(build);
     build.add_flag("--force", arguments_.force, "Build cells that are cached too");
     build.add_option("--group", arguments_.group, "Supersede the running builds of this group");
-    build.add_option("-j,--jobs", arguments_.threads, "Compiler threads over all cells")
-        ->check(CLI::Range(1, 4096));
-    build.add_option("--memory", arguments_.memory, "Memory over all cells, as in 16GiB");
+    auto& rebuild = command(app_, "rebuild", "Run cells of an earlier run again, from its record",
+                            rebuild_command);
+    rebuild.add_option("run", arguments_.run, "A run's id, or `latest`")->required();
+    add_job_options(rebuild);
+    rebuild.add_flag("--check", arguments_.check, "Only say which files differ from the run's");
+    for (CLI::App* sub : {&build, &rebuild}) {
+      sub->add_option("-j,--jobs", arguments_.threads, "Compiler threads over all cells")
+          ->check(CLI::Range(1, 4096));
+      sub->add_option("--memory", arguments_.memory, "Memory over all cells, as in 16GiB");
+    }
+  }
+
+  void add_release() {
+    ReleaseArguments& release = arguments_.release;
+    auto& publish = command(app_, "publish", "Put a whole run on a package index", publish_command);
+    publish.add_option("run", arguments_.run, "A run's id (default: `latest`)");
+    publish.add_flag("--flat", release.flat, "All files in one folder, as for a release page");
+    publish.add_flag("--allow-partial", release.allow_partial,
+                     "Leave out the cells that are missing");
+    publish.add_flag("--allow-untested", release.allow_untested,
+                     "Take cells whose test did not run");
+    publish.add_option("--max-size", arguments_.max_size, "The target's limit for one file");
+    auto& promote = command(app_, "promote", "Copy a version from the test channel to release",
+                            promote_command);
+    auto& yank = command(app_, "yank", "Have installers pass over a version", yank_command);
+    yank.add_option("--reason", release.reason, "What installers tell those who pin it");
+    yank.add_option("--channel", release.channel, "Only there")
+        ->check(CLI::IsMember({"nightly", "test", "release"}));
+    yank.add_flag("--undo", arguments_.undo, "Take the mark off");
+    for (CLI::App* sub : {&promote, &yank}) {
+      sub->add_option("version", arguments_.subject,
+                      "1.2.0, 1.2.0+cu126, NAME==1.2.0 or a file name")
+          ->required();
+    }
+    for (CLI::App* sub : {&publish, &promote, &yank}) {
+      sub->add_option("--to", release.to,
+                      "A folder, an rclone remote, or for publish an upload URL")
+          ->required();
+      sub->add_flag("--dry-run", arguments_.dry_run, "Only list what would change");
+    }
   }
 
   void add_audit() {
@@ -161,7 +200,17 @@ class CommandLine {
     add.add_option("cell", arguments_.subject, "The cell that they are for")->required();
     add.add_option("files", arguments_.names, "Its wheels and other files")->required();
     add.add_option("-o,--out", arguments_.out, "The output folder (default: wheelhouse)");
-    for (CLI::App* sub : {&list, &show, &get, &add}) add_run(*sub);
+    auto& pin = command(artifacts, "pin", "Keep files from expiring", artifacts_pin_command);
+    pin.add_option("artifact", arguments_.subject, subject)->required();
+    pin.add_flag("--undo", arguments_.undo, "Let them expire again");
+    for (CLI::App* sub : {&list, &show, &get, &add, &pin}) add_run(*sub);
+    auto& gc = command(artifacts, "gc", "Free the space of expired runs and idle caches",
+                       artifacts_gc_command);
+    gc.add_option("--older-than", arguments_.older_than,
+                  "Also expire runs and caches of this age, as in 30d");
+    gc.add_option("--max-size", arguments_.max_size, "Expire the oldest runs until the store fits");
+    gc.add_option("--cache-size", arguments_.cache_size, "Trim the cache until it fits");
+    gc.add_flag("--dry-run", arguments_.dry_run, "Only list what would go");
     command(artifacts, "verify", "Hash every stored file again", artifacts_verify_command);
   }
 

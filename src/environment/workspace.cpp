@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "environment/cache_folder.hpp"
 #include "environment/conda.hpp"
 #include "environment/layers.hpp"
 #include "environment/network.hpp"
@@ -14,6 +15,7 @@ namespace wheelgrid {
 Workspace::Workspace(Site& site, const Recipe& recipe, const EnvironmentLock& environment,
                      Progress& progress)
     : progress_(progress),
+      cache_(site.cache),
       folder_(site.work),
       job_{.run = site.work.filename(), .root = environment.root, .machine = environment.machine} {
   if (recipe.target.arch != environment.machine) job_.emulated = recipe.target.arch;
@@ -95,6 +97,7 @@ void Workspace::describe_cell(const Recipe& recipe) {
 fs::path Workspace::on_host(const fs::path& name) const { return folder_.path() / "job" / name; }
 
 fs::path Workspace::mount(const fs::path& source, const std::string& name, bool writable) {
+  if (is_within(source, cache_)) mark_used(source);
   if (!in_container()) return source;
   job_.mounts.push_back({source, layer_mount_point(name), writable});
   return job_.mounts.back().target;

@@ -45,6 +45,8 @@ class Workspace {
   void describe_cell(const Recipe& recipe);
 
   Progress& progress_;
+  fs::path cache_;
+
   TemporaryFolder folder_;
   Engine* engine_ = nullptr;
   ContainerJob job_;

@@ -175,31 +175,41 @@ void apply_profile(Value& document, const std::string& chosen, const Strings& kn
   }
 }
 
-void warn_of_idle_rules(const Section& section, std::set<std::string>& idle_tables,
-                        Problems& problems) {
+void warn_of_idle_rules(const Section& section, Problems& problems) {
   for (const Rule& rule : section.rules) {
     for (const auto* pattern : {&rule.when, &rule.unless}) {
       if (!*pattern || (*pattern)->ever_matched()) continue;
       problems.warn((*pattern)->where(), "this pattern matches no cell",
                     "check its values against the axes");
     }
-    for (const Assignment& assignment : rule.assignments) {
-      if (assignment.setting->in_effect || assignment.value->is_blank()) continue;
-      const std::string& name = assignment.setting->name;
-      if (!idle_tables.insert(name).second) continue;
-      problems.warn(assignment.value->key_where,
-                    name + " is checked, but this version of wheelgrid does not act on it", {});
-    }
   }
 }
 
-void select_cells(std::vector<Cell>& cells, const MatrixRequest& request, const Strings& known_axes,
+bool needs_chosen_part(const Cell& cell, const std::vector<Cell>& parts) {
+  return std::any_of(cell.build.inputs.begin(), cell.build.inputs.end(), [&](std::size_t input) {
+    return parts[input].is_chosen || needs_chosen_part(parts[input], parts);
+  });
+}
+
+void select_cells(Matrix& matrix, const MatrixRequest& request, const Strings& known_axes,
                   Problems& problems) {
+  std::vector<Cell>& cells = matrix.cells;
   std::vector<Pattern> patterns;
   for (const std::string& only : request.only) {
     problems.attempt([&] { patterns.emplace_back(parse_only(only), known_axes); });
   }
   if (problems.has_errors()) return;
+  const auto matches = [&](const Cell& cell) {
+    return std::all_of(patterns.begin(), patterns.end(), [&](const Pattern& pattern) {
+      return pattern.matches(cell.axes) &&
+             (cell.part.empty() || pattern.names_only_axes_of(cell.axes));
+    });
+  };
+  if (request.choose_parts) {
+    for (Cell& part : matrix.part_cells) {
+      part.is_chosen = patterns.empty() ? request.names.empty() : matches(part);
+    }
+  }
   Strings names;
   for (const Cell& cell : cells) names.push_back(cell.name);
   std::set<std::string> matched;
@@ -210,8 +220,8 @@ void select_cells(std::vector<Cell>& cells, const MatrixRequest& request, const 
       named = true;
       matched.insert(glob);
     }
-    return !named || !std::all_of(patterns.begin(), patterns.end(),
-                                  [&](const Pattern& p) { return p.matches(cell.axes); });
+    return !named ||
+           !(matches(cell) || (request.choose_parts && needs_chosen_part(cell, matrix.part_cells)));
   });
   for (const std::string& glob : request.names) {
     if (matched.contains(glob)) continue;
@@ -254,18 +264,17 @@ Matrix load_matrix(const MatrixRequest& request) {
                    fmt::format("templates are recorded; write ${} in the command instead", secret));
   }
   if (!problems.has_errors()) {
-    std::set<std::string> idle_tables;
-    warn_of_idle_rules(outline.main, idle_tables, problems);
+    warn_of_idle_rules(outline.main, problems);
     for (const auto& [name, part] : outline.parts) {
       // A pattern may be for part cells that only another profile needs.
       if (!part.grid) continue;
       for (const Rule& rule : part.rules) {
         for (const Axes& axes : *part.grid) std::ignore = rule.applies_to(axes);
       }
-      warn_of_idle_rules(part, idle_tables, problems);
+      warn_of_idle_rules(part, problems);
     }
   }
-  select_cells(matrix.cells, request, known_axes, problems);
+  select_cells(matrix, request, known_axes, problems);
 
   matrix.warnings = problems.conclude();
   matrix.text = document.where.source->text;

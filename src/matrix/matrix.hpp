@@ -23,6 +23,7 @@ struct MatrixRequest {
   Strings names;                    // Globs over cell names.
   std::string date;                 // YYYY-MM-DD
   Variables env;                    // The caller's, for ${{ env.* }}.
+  bool choose_parts = false;        // `only` also picks part cells, and the cells that need them.
 };
 
 struct RunSettings {
@@ -32,6 +33,7 @@ struct RunSettings {
   bool fail_fast = false;
   int retries = 0;
   std::optional<std::chrono::seconds> queue_timeout;
+  std::optional<std::chrono::seconds> retention;
 };
 
 struct Matrix {

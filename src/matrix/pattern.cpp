@@ -75,6 +75,11 @@ Pattern::Pattern(const Value& table, const Strings& known_axes) : where_(table.w
   }
 }
 
+bool Pattern::names_only_axes_of(const Axes& axes) const {
+  return std::all_of(terms_.begin(), terms_.end(),
+                     [&](const Term& term) { return find_axis(axes, term.axis) != nullptr; });
+}
+
 bool Pattern::matches(const Axes& axes) const {
   const bool matched = std::all_of(terms_.begin(), terms_.end(), [&](const Term& term) {
     const Strings values = all_spellings(term.axis, axis_text(axes, term.axis));

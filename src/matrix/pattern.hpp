@@ -23,6 +23,7 @@ class Pattern {
   Pattern(const Value& table, const Strings& known_axes);
 
   [[nodiscard]] bool matches(const Axes& axes) const;
+  [[nodiscard]] bool names_only_axes_of(const Axes& axes) const;
   [[nodiscard]] bool ever_matched() const { return ever_matched_; }
   [[nodiscard]] const SourceLocation& where() const { return where_; }
 

@@ -125,17 +125,6 @@ void add_build_settings(std::vector<Setting>& all) {
                  [](Out o, In v) { o.cell.build.limits.memory_per_thread = as_size(v); }});
 }
 
-void add_checked_settings(std::vector<Setting>& all) {
-  const auto add = [&](const Strings& names, void (*check)(In)) {
-    for (const std::string& name : names) {
-      all.push_back({.name = name, .store = [=](Out, In v) { check(v); }, .in_effect = false});
-    }
-  };
-  add({"release.pypi"}, [](In v) { as_bool(v); });
-  add({"release.keep"}, [](In v) { as_count(v, 0); });
-  add({"run.retention"}, [](In v) { as_duration(v); });
-}
-
 /// Text that must fit `pattern`, apart from the templates that wait for the wheel's version.
 std::string as_shaped(In value, const char* pattern, const char* hint) {
   const std::string& text = as_text(value);
@@ -185,6 +174,9 @@ std::vector<Setting> make_settings() {
        [](Out o, In v) { o.cell.channel = as_choice(v, {"nightly", "test", "release"}); }},
       {"release.index", [](Out o, In v) { o.cell.index = as_inner_path(v); }},
       {"release.publish", [](Out o, In v) { o.cell.publish = as_bool(v); }},
+      {"release.pypi", [](Out o, In v) { o.cell.pypi = as_bool(v); }},
+      {"release.keep", [](Out o, In v) { o.cell.keep = as_count(v, 1); }},
+      {"run.retention", [](Out o, In v) { o.run.retention = as_duration(v); }},
       {"test.gpu", [](Out o, In v) { o.cell.test_gpu = {trim(as_text(v)), 1}; }},
       {"test.gpu-count", [](Out o, In v) { o.cell.test_gpu.count = as_count(v, 0); }},
       {"run.group", [](Out o, In v) { o.run.group = as_text(v); }},
@@ -198,7 +190,6 @@ std::vector<Setting> make_settings() {
   add_step_settings(all, "build", &Cell::build);
   add_step_settings(all, "test", &Cell::test);
   add_finishing_settings(all);
-  add_checked_settings(all);
   return all;
 }
 

@@ -22,7 +22,6 @@ struct Setting {
   /// Checks a value, whose templates are expanded, and stores it.
   std::function<void(SettingsTarget&, const Value&)> store;
   bool has_entries = false;  // A table that merges key by key, as `build.env` does.
-  bool in_effect = true;     // False for a key that is only checked.
 };
 
 /// A value for a setting, or for one entry of it.

@@ -53,6 +53,10 @@ struct Cell {
   std::string channel;
   std::string index;
   bool publish = true;
+  std::optional<bool> pypi;
+  int keep = 0;  // Nightly versions; 0 for all.
+
+  bool is_chosen = true;  // False for one that a rebuild only needs.
 };
 
 }  // namespace wheelgrid

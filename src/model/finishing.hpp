@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,8 @@ struct Finishing {
   std::string version;
   std::string local;
   bool local_is_default = false;  // A pure wheel then gets none.
+  /// The digests of the cell's published files. Other bytes under such a name take a build tag.
+  std::map<std::string, std::string> published;
 };
 
 /// The names that `audit.skip` takes.

@@ -47,7 +47,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageLock, id, digest)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AuditSettings, manylinux, max_size, require_symbols, external,
                                    skip)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finishing, audit, repair, tag, version, local, local_is_default)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finishing, audit, repair, tag, version, local, local_is_default,
+                                   published)
 
 void to_json(json& out, const Accel& accel) { out = accel.name(); }
 void from_json(const json& in, Accel& accel) { accel = parse_accel(text_of(in)).value(); }
@@ -163,6 +164,14 @@ std::string serialize(const Axes& axes) {
     members.push_back(dump(value.axis) + ':' + (quoted ? dump(value.text) : value.text));
   }
   return '{' + join(members, ",") + '}';
+}
+
+Strings blobs_named_in(const std::string& manifest) {
+  const json members = json::parse(manifest);
+  Strings digests;
+  for (const char* name : {"source", "environment", "requirements"})
+    digests.push_back(members.value(name, ""));
+  return digests;
 }
 
 std::map<std::string, std::string> settings_in(const Manifest& manifest) {

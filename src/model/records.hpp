@@ -21,6 +21,18 @@ struct Artifact {
   std::string label;
   std::string job;
   std::string created;
+  std::string derived_from;  // The digest of the file that this is a changed copy of.
+  bool expired = false;
+  bool pinned = false;
+  bool published = false;
+};
+
+struct Publication {
+  std::string target;
+  std::string path;
+  std::string sha256;
+  std::string run;  // These two are empty for a file that was promoted.
+  std::string cell;
 };
 
 /// How the compiler cache served a job.
@@ -75,6 +87,7 @@ struct RunRecord {
   std::size_t cells = 0;
   std::size_t cells_done = 0;
   std::string group;
+  std::string expires;  // Empty for never.
 };
 
 }  // namespace wheelgrid

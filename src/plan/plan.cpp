@@ -126,6 +126,7 @@ class Planner {
   std::size_t add_build(const Cell& cell) {
     PlannedBuild build{.name = cell.part.empty() ? cell.name : cell.part + '/' + cell.name,
                        .is_part = !cell.part.empty(),
+                       .is_chosen = cell.is_chosen,
                        .recipe = complete(cell.build),
                        .limits = cell.build.limits,
                        .source = fs::path(cell.source).lexically_normal(),
@@ -149,9 +150,12 @@ class Planner {
     const auto [known, is_new] = by_id_.try_emplace(build.id, plan_.builds.size());
     if (is_new) {
       plan_.builds.push_back(std::move(build));
-    } else if (!build.is_part) {
-      plan_.builds[known->second].is_part = false;
+    } else {
+      PlannedBuild& same = plan_.builds[known->second];
+      same.is_part = same.is_part && build.is_part;
+      same.is_chosen = same.is_chosen || build.is_chosen;
     }
+
     return known->second;
   }
 

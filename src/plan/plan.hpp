@@ -19,6 +19,7 @@ struct PlannedBuild {
   std::string id;    // Equal for builds that are the same work, on any machine.
   std::string name;  // Of the first cell that wants it; "<part>/<cell>" for a part's.
   bool is_part = false;
+  bool is_chosen = true;
   std::string family;  // Equal for builds that are likely to compile the same things.
   Recipe recipe;
   Limits limits;

@@ -26,15 +26,27 @@ Json artifact_fields(const Artifact& artifact) {
   return {{"file", artifact.file},
           {"sha256", artifact.sha256},
           {"size", artifact.size},
-          {"path", artifact.path},
+          {"path", artifact.expired ? Json() : Json(artifact.path)},
           {"cell", artifact.cell},
           {"run", artifact.run},
           {"label", or_null(artifact.label)},
-          {"created", artifact.created}};
+          {"created", artifact.created},
+          {"derived_from", or_null(artifact.derived_from)},
+          {"expired", artifact.expired},
+          {"pinned", artifact.pinned},
+          {"published", artifact.published}};
 }
 
 Json compile_fields(const CompileCounts& counts) {
   return {{"hits", counts.hits}, {"misses", counts.misses}};
+}
+
+Strings rebuilds_of(const RunRecord& run) {
+  Strings notes;
+  for (const auto& [kind, value] : run.inputs) {
+    if (kind == "rebuild") notes.push_back(value);
+  }
+  return notes;
 }
 
 Json test_fields(const PlannedTest& test) {
@@ -118,13 +130,41 @@ std::string plan_json(const Plan& plan, const std::vector<CellForecast>& forecas
   return document({{"cells", std::move(cells)}, {"builds", list_of(plan.builds, build_fields)}});
 }
 
+std::string actions_json(const std::vector<Action>& actions, const Strings& left_out,
+                         bool dry_run) {
+  const auto fields = [](const Action& action) -> Json {
+    return {{"action", action.verb}, {"path", action.path}};
+  };
+  return document(
+      {{"dry_run", dry_run}, {"changes", list_of(actions, fields)}, {"left_out", left_out}});
+}
+
+std::string gc_json(const Collected& store, const Trimmed& cache, bool dry_run) {
+  return document(
+      {{"dry_run", dry_run},
+       {"artifacts", list_of(store.artifacts, artifact_fields)},
+       {"store",
+        {{"files", store.files}, {"bytes", store.bytes}, {"bytes_left", store.bytes_left}}},
+       {"cache", {{"entries", cache.entries}, {"bytes", cache.bytes}, {"busy", cache.was_busy}}}});
+}
+
 std::string run_json(const RunReport& report) {
-  return document({{"run", report.run.id},
-                   {"status", name(report.run.status)},
-                   {"superseded_by", or_null(report.superseded_by)},
-                   {"seconds", report.run.seconds},
-                   {"compiler_cache", compile_fields(report.compiles)},
-                   {"cells", list_of(report.cells, cell_fields)}});
+  const auto comparison_fields = [](const Comparison& file) -> Json {
+    return {{"cell", file.cell},
+            {"file", file.file},
+            {"same", file.is_same()},
+            {"original", or_null(file.original)},
+            {"rebuilt", or_null(file.rebuilt)},
+            {"differing", file.entries}};
+  };
+  return document(
+      {{"run", report.run.id},
+       {"status", name(report.run.status)},
+       {"superseded_by", or_null(report.superseded_by)},
+       {"check", report.comparisons ? list_of(*report.comparisons, comparison_fields) : Json()},
+       {"seconds", report.run.seconds},
+       {"compiler_cache", compile_fields(report.compiles)},
+       {"cells", list_of(report.cells, cell_fields)}});
 }
 
 std::string runs_json(const std::vector<RunRecord>& runs) {
@@ -138,7 +178,8 @@ std::string runs_json(const std::vector<RunRecord>& runs) {
             {"profile", or_null(run.profile)},
             {"group", or_null(run.group)},
             {"cells_total", run.cells},
-            {"cells_done", run.cells_done}};
+            {"cells_done", run.cells_done},
+            {"rebuilds", rebuilds_of(run)}};
   };
   return document({{"runs", list_of(runs, fields)}});
 }
@@ -148,21 +189,25 @@ std::string artifacts_json(const std::vector<Artifact>& artifacts) {
 }
 
 std::string artifact_details_json(const std::vector<Artifact>& artifacts, const JobRecord& build,
-                                  const JobRecord& finish, const Blobs& blobs) {
+                                  const JobRecord& finish, const std::string& provenance,
+                                  const Blobs& blobs) {
   const std::string text = blobs.read(build.key);
   const auto manifest = deserialize<Manifest>(text);
   Json fields = artifact_fields(artifacts.at(0));
   fields["artifacts"] = list_of(artifacts, artifact_fields);
-  fields["build"] = {{"key", build.key},
-                     {"run", build.run},
-                     {"started", build.started},
-                     {"seconds", build.seconds},
-                     {"impure", build.impure},
-                     {"commit", or_null(build.source_commit)},
-                     {"snapshot", blobs.path(build.source_blob).string()},
-                     {"manifest", Json::parse(text)},
-                     {"environment", Json::parse(blobs.read(manifest.environment))},
-                     {"requirements", blobs.read(manifest.requirements)}};
+  fields["build"] = {
+      {"key", build.key},
+      {"run", build.run},
+      {"started", build.started},
+      {"seconds", build.seconds},
+      {"impure", build.impure},
+      {"commit", or_null(build.source_commit)},
+      {"snapshot",
+       build.source_blob.empty() ? Json() : Json(blobs.path(build.source_blob).string())},
+      {"manifest", Json::parse(text)},
+      {"environment", Json::parse(blobs.read(manifest.environment))},
+      {"requirements", blobs.read(manifest.requirements)}};
+  fields["provenance"] = Json::parse(provenance);
   fields["audit"] = nullptr;
   for (const StoredFile& output : finish.outputs) {
     if (output.name != audit_record) continue;

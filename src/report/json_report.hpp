@@ -4,9 +4,12 @@
 #include <vector>
 
 #include "audit/audit.hpp"
+#include "environment/cache_folder.hpp"
 #include "plan/plan.hpp"
+#include "publish/index.hpp"
 #include "run/report.hpp"
 #include "store/blobs.hpp"
+#include "store/collect.hpp"
 
 namespace wheelgrid {
 
@@ -33,7 +36,10 @@ std::string runs_json(const std::vector<RunRecord>& runs);
 std::string artifacts_json(const std::vector<Artifact>& artifacts);
 /// With the job that built the first of them, and that job's inputs in full.
 std::string artifact_details_json(const std::vector<Artifact>& artifacts, const JobRecord& build,
-                                  const JobRecord& finish, const Blobs& blobs);
+                                  const JobRecord& finish, const std::string& provenance,
+                                  const Blobs& blobs);
+std::string actions_json(const std::vector<Action>& actions, const Strings& left_out, bool dry_run);
+std::string gc_json(const Collected& store, const Trimmed& cache, bool dry_run);
 std::string audit_json(const std::vector<AuditReport>& reports);
 std::string stamp_json(const fs::path& wheel);
 std::string import_json(const std::string& matrix, const Strings& left_out);

@@ -64,7 +64,7 @@ std::string setback_text(const Setback& setback, const std::string& run,
     text += fmt::format("  log:   {} logs{} --run {} {}\n", options.program, options.for_logs, run,
                         cell_arguments({setback.cells.at(0)}));
   }
-  return text + fmt::format("  retry: {} build{} {}\n\n", options.program, options.for_build,
+  return text + fmt::format("  retry: {} {} {}\n\n", options.program, options.for_build,
                             cell_arguments(setback.cells));
 }
 
@@ -83,6 +83,18 @@ void drop_if_empty(std::vector<Strings>& rows, const std::string& heading) {
   const auto is_empty = [&](const Strings& row) { return row.begin()[column].empty(); };
   if (!std::all_of(rows.begin() + 1, rows.end(), is_empty)) return;
   for (Strings& row : rows) row.erase(row.begin() + column);
+}
+
+std::string comparisons_text(const std::vector<Comparison>& comparisons) {
+  std::string text;
+  for (const Comparison& file : comparisons) {
+    std::string verdict = file.is_same() ? "is bit for bit the same" : "differs";
+    if (file.original.empty()) verdict = "is not in the original";
+    if (file.rebuilt.empty()) verdict = "is only in the original";
+    text += printable(fmt::format("{}: {} {}", file.cell, file.file, verdict)) + '\n';
+    for (const std::string& entry : file.entries) text += "  " + printable(entry) + '\n';
+  }
+  return text;
 }
 
 std::string early_end(const RunReport& report) {
@@ -129,6 +141,7 @@ std::string run_text(const RunReport& report, const fs::path& out, const Repeate
   for (const Setback& setback : merge_alike(report.setbacks)) {
     text += setback_text(setback, report.run.id, options, colour);
   }
+  if (report.comparisons) return text + comparisons_text(*report.comparisons);
   std::vector<Strings> rows = {
       {"CELL", "STATUS", "TEST", "TIME", "HITS", "SIZE", "SHA256", "FILE"}};
   std::map<Status, std::size_t> counts;
@@ -165,16 +178,28 @@ std::string runs_text(const std::vector<RunRecord>& runs, bool colour) {
         {run.id, run.started, name(run.status), fmt::format("{}/{}", run.cells_done, run.cells),
          run.seconds > 0 ? format_duration(run.seconds) : "", run.profile, run.matrix_file});
   }
-  return render_table(rows, colour);
+  std::string notes;
+  for (const RunRecord& run : runs) {
+    for (const auto& [kind, value] : run.inputs) {
+      if (kind == "rebuild")
+        notes += printable(fmt::format("{} was rebuilt: {}", run.id, value)) + '\n';
+    }
+  }
+  return render_table(rows, colour) + (notes.empty() ? "" : '\n' + notes);
 }
 
 std::string artifacts_text(const std::vector<Artifact>& artifacts) {
   if (artifacts.empty()) return "no artifacts\n";
-  std::vector<Strings> rows = {{"SHA256", "SIZE", "CELL", "FILE", "RUN", "LABEL"}};
+  std::vector<Strings> rows = {{"SHA256", "SIZE", "CELL", "FILE", "RUN", "STATE", "LABEL"}};
   for (const Artifact& artifact : artifacts) {
+    Strings state;
+    if (artifact.expired) state.emplace_back("expired");
+    if (artifact.pinned) state.emplace_back("pinned");
+    if (artifact.published) state.emplace_back("published");
     rows.push_back({artifact.sha256.substr(0, short_digest), format_size(artifact.size),
-                    artifact.cell, artifact.file, artifact.run, artifact.label});
+                    artifact.cell, artifact.file, artifact.run, join(state, ","), artifact.label});
   }
+  drop_if_empty(rows, "STATE");
   return render_table(rows);
 }
 

@@ -12,7 +12,7 @@ namespace wheelgrid {
 /// The options that a suggested command must repeat to act on the same run, quoted for a shell.
 struct RepeatedOptions {
   std::string program;
-  std::string for_build;
+  std::string for_build;  // Starts with the command.
   std::string for_logs;
 };
 

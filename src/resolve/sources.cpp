@@ -10,7 +10,9 @@ namespace {
 
 constexpr const char* pinned_sources = "sources";
 
-std::string archive_request(const std::string& listing) { return sha256("snapshot\n" + listing); }
+std::string archive_request(const std::string& listing) {
+  return Store::snapshot_request + listing;
+}
 
 }  // namespace
 
@@ -60,6 +62,14 @@ Sources::Stored& Sources::snapshot(const std::string& source, bool with_reposito
           .digests = site_.cache / "digests" / sha256(stored.request + path.string())},
       progress);
   return stored;
+}
+
+Strings Sources::uncommitted(const std::stop_token& stop) {
+  Strings paths;
+  for (const auto& [source, stored] : snapshots_) {
+    if (!stored.archive.empty()) append(paths, stored.snapshot->uncommitted(stop));
+  }
+  return paths;
 }
 
 void Sources::pin() {

@@ -34,6 +34,7 @@ class Sources {
 
   /// Keeps the snapshots for the run, once all are taken.
   void pin();
+  Strings uncommitted(const std::stop_token& stop);
 
   /// Hashing a large archive takes time, so `lock` trusts the store and a job that is about to
   /// unpack it calls this, from any thread. Returns the archive, made anew if it was damaged.

@@ -23,7 +23,9 @@ RunRecord new_run(const MatrixRequest& request, const Matrix& matrix, const Buil
                 .date = request.date,
                 .matrix_blob = blobs.put_text(matrix.text),
                 .cells = matrix.cells.size()};
+  if (!options.note.empty()) run.inputs.emplace_back("rebuild", options.note);
   if (!run.id.empty()) return run;
+  if (matrix.run.retention) run.expires = utc_in(*matrix.run.retention);
   run.id = fmt::format("{}-{}", join(tokens(run.started.substr(0, 10), "-"), ""), random_hex(12));
   run.group = options.group.empty() ? matrix.run.group : options.group;
   for (const std::string& value : request.assignments) run.inputs.emplace_back("set", value);
@@ -35,13 +37,29 @@ RunRecord new_run(const MatrixRequest& request, const Matrix& matrix, const Buil
   return run;
 }
 
+void describe_sources(Setup& setup, const Matrix& matrix, const std::stop_token& stop,
+                      RunRecord& run) {
+  std::set<std::string> commits;
+  for (const Job& job : setup.graph.jobs) {
+    if (!job.source.commit.empty()) commits.insert(job.source.listing + ' ' + job.source.commit);
+  }
+  for (const std::string& commit : commits) run.inputs.emplace_back("commit", commit);
+  // Asking takes as long as the rest of an unchanged run, and only a release needs to know.
+  if (std::all_of(matrix.cells.begin(), matrix.cells.end(),
+                  [](const Cell& cell) { return cell.channel.empty(); }))
+    return;
+  Strings paths = setup.sources.uncommitted(stop);
+  paths.resize(std::min<std::size_t>(paths.size(), 10));
+  for (const std::string& path : paths) run.inputs.emplace_back("uncommitted", path);
+}
+
 /// Takes news of cells to the store, the output folder and the observer.
 class Courier {
  public:
-  Courier(Setup& setup, const fs::path& out, Observer& observer)
+  Courier(Setup& setup, const BuildOptions& options, Observer& observer)
       : setup_(setup),
         store_(setup.site.store),
-        wheelhouse_(out, store_.blobs()),
+        wheelhouse_(options.out, store_.blobs()),
         observer_(observer) {
     for (const Artifact& artifact : store_.artifacts(setup.site.run))
       had_files_.insert(artifact.cell);
@@ -55,7 +73,7 @@ class Courier {
     std::vector<CellRecord> to_record = news;
     // A second attempt that gave nothing takes nothing from the first.
     std::erase_if(to_record, [&](const CellRecord& cell) {
-      return cell.artifacts.empty() && had_files_.contains(cell.name);
+      return setup_.settings.trial || (cell.artifacts.empty() && had_files_.contains(cell.name));
     });
     store_.record_run_locks(setup_.site.run, setup_.locks.take_new_pins());
     store_.record_cells(setup_.site.run, to_record);
@@ -115,10 +133,13 @@ RunReport run_matrix(const MatrixRequest& request, const Matrix& matrix,
   RunRecord run = new_run(request, matrix, options, store.blobs());
   Setup setup(request, matrix, options, run.id, store, observer, stop);
   Graph& graph = setup.graph;
-  Courier courier(setup, options.out, observer);
+  Courier courier(setup, options, observer);
+  if (options.run.empty()) describe_sources(setup, matrix, stop, run);
 
   store.close_dead_runs();
-  const FileLock alive = store.begin_run(run, graph.cells);
+  store.expire();
+  const FileLock alive =
+      store.begin_run(run, options.trial ? std::vector<CellRecord>() : graph.cells);
   RunControl control(store, run.id, stop);
   if (!run.group.empty()) control.join_group(run.group);
   observer.run_started(run, setup.settings.budget);

@@ -25,6 +25,9 @@ struct BuildOptions {
   /// An earlier run for the jobs to join. They get its snapshots and locks.
   std::string run;
   Strings supplied;  // Files that stand for the build of the matrix's one cell.
+  std::string note;  // For the record of `run`.
+  /// The results do not join `run`, and no later job reuses them.
+  bool trial = false;
 };
 
 /// What `run` was asked, but for its choice of cells. Needs no file of the caller's.

@@ -168,8 +168,8 @@ bool LocalExecutor::look_up(Job& job, const Manifest& manifest) {
   job.attempt.key = site_.store.blobs().put_text(serialize(manifest));
   auto found = site_.store.find_finished(job.attempt.key);
   if (!found) return false;
-  const bool wanted_anew =
-      (options_.force && job.step != Step::finish) || (locks_.refreshing() && found->impure);
+  const bool wanted_anew = (options_.force && job.step != Step::finish && job.build->is_chosen) ||
+                           (locks_.refreshing() && found->impure);
   if (wanted_anew && !is_fresh(found->id)) return false;
   job.attempt = std::move(*found);
   return true;
@@ -295,7 +295,9 @@ void LocalExecutor::record(Job& job, const JobLog& log, Outcome& outcome) {
     const std::scoped_lock lock(mutex_);
     fresh_.insert(attempt.id);
   }
-  site_.store.record_job(attempt);
+  JobRecord stored = attempt;
+  if (options_.trial) stored.key.clear();
+  site_.store.record_job(stored);
   job.attempt = std::move(attempt);
 }
 

@@ -26,6 +26,7 @@ struct ExecutorOptions {
   std::vector<StoredFile> supplied;
   /// Only resolves and looks up. A job that would run ends as `not-run`, and nothing is recorded.
   bool survey = false;
+  bool trial = false;
 };
 
 /// Runs jobs on this machine, reuses finished keys, and records every attempt in the store.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,12 +16,23 @@ struct Setback {
   Strings cells;
 };
 
+struct Comparison {
+  std::string cell;
+  std::string file;
+  std::string original;  // Digests; one is empty if only the other side has the file.
+  std::string rebuilt;
+  Strings entries;  // Those inside a wheel that differ.
+
+  [[nodiscard]] bool is_same() const { return original == rebuilt; }
+};
+
 struct RunReport {
   RunRecord run;
   std::vector<CellRecord> cells;
   std::vector<Setback> setbacks;
   CompileCounts compiles;  // Of all jobs, each counted once.
   std::string superseded_by;
+  std::optional<std::vector<Comparison>> comparisons;
 };
 
 /// One input that differs between two manifests. A side is empty where the input is absent.

@@ -38,7 +38,8 @@ Setup::Setup(const MatrixRequest& request, const Matrix& matrix, const BuildOpti
                .labels = options.labels,
                .budget = budget_of(matrix, options),
                .run = matrix.run,
-               .matrix_file = matrix_file_of(request)} {
+               .matrix_file = matrix_file_of(request),
+               .trial = options.trial} {
   JobLog log("source", {}, {}, observer, stop);
   log.phase("snapshot");
   bool wants_gpus = false;

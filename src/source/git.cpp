@@ -30,9 +30,9 @@ std::string Git::run(const Strings& arguments, const std::string& input, bool ma
   ProcessResult result = run_process(command, stop_);
   if (result.ok()) return std::move(result.output);
   if (may_fail) return {};
-  throw Error(
-      fmt::format("git {} failed in {}: {}", arguments[0], folder_.string(), trim(result.error)),
-      "check that `git status` works there");
+  throw Error(fmt::format("git {} failed in {}: {}", join(arguments, " "), folder_.string(),
+                          trim(result.error)),
+              "check that `git status` works there");
 }
 
 Strings Git::paths(const Strings& arguments) const {
@@ -54,6 +54,23 @@ std::string Git::head() const { return trim(run({"rev-parse", "--verify", "HEAD"
 Strings Git::tracked() const { return paths({"ls-files", "-z"}); }
 Strings Git::untracked() const {
   return paths({"ls-files", "-z", "--others", "--exclude-standard"});
+}
+
+Strings Git::changed() const {
+  Strings arguments;
+  // Filters are the repository's own programs. Without them a touched file may pass for changed.
+  for (const std::string& key :
+       tokens(run({"config", "--name-only", "--get-regexp", "^filter\\."}, {}, true), "\n")) {
+    append(arguments, {"-c", key + (key.ends_with(".required") ? "=false" : "=")});
+  }
+  append(arguments, {"status", "--porcelain", "-z", "--untracked-files=no", "--no-renames",
+                     "--ignore-submodules=dirty", "."});
+  const fs::path root = top();
+  Strings changed;
+  for (const std::string& line : paths(arguments)) {
+    changed.push_back((root / line.substr(3)).lexically_relative(folder_));
+  }
+  return changed;
 }
 
 std::string Git::tags() const {

@@ -24,6 +24,8 @@ class Git {
   /// Paths under the folder, relative to it.
   [[nodiscard]] Strings tracked() const;
   [[nodiscard]] Strings untracked() const;
+  /// Tracked paths that differ from HEAD, without looking into submodules.
+  [[nodiscard]] Strings changed() const;
 
   /// HEAD, its tags and the index. With the files on disk, these decide what `git describe` says.
   [[nodiscard]] std::string state() const;

@@ -93,6 +93,7 @@ Snapshot::Snapshot(const std::string& listing, std::string commit, const fs::pat
 void Snapshot::list_checkout(const Request& request, Progress& progress) {
   const Git git(root_, progress.stop());
   commit_ = git.head();
+  is_checkout_ = true;
   std::vector<fs::path> excluded = request.excluded;
   if (request.with_repository && !commit_.empty()) {
     const fs::path top = git.top();
@@ -149,14 +150,38 @@ std::map<std::string, std::string> files_in(const std::string& listing) {
   return files;
 }
 
-std::string Snapshot::read(const std::string& path, const Strings& sources) const {
-  const std::string wanted = fs::path(inside(project_folder_, path)).lexically_normal();
+bool Snapshot::has_entry(const std::string& path) const {
   const auto found =
       std::partition_point(entries_.begin(), entries_.end(),
-                           [&](const SourceEntry& entry) { return entry.path < wanted; });
-  const bool listed = found != entries_.end() && found->path == wanted;
+                           [&](const SourceEntry& entry) { return entry.path < path; });
+  return found != entries_.end() && found->path == path;
+}
+
+Strings Snapshot::uncommitted(const std::stop_token& stop) const {
+  Strings paths;
+  if (!is_checkout_) return paths;
+  Strings checkouts = {"."};
+  for (const SourceEntry& entry : entries_) {
+    if (entry.kind == SourceEntry::Kind::folder && is_checkout_root(root_ / entry.path))
+      checkouts.push_back(entry.path);
+  }
+  for (const std::string& folder : checkouts) {
+    const Git git(folder == "." ? root_ : root_ / folder, stop);
+    Strings names = git.changed();
+    append(names, git.untracked());
+    for (const std::string& name : names) {
+      const std::string path =
+          inside(folder, name.ends_with('/') ? name.substr(0, name.size() - 1) : name);
+      if (has_entry(path) || !fs::exists(fs::symlink_status(root_ / path))) paths.push_back(path);
+    }
+  }
+  return paths;
+}
+
+std::string Snapshot::read(const std::string& path, const Strings& sources) const {
+  const std::string wanted = fs::path(inside(project_folder_, path)).lexically_normal();
   const bool readable =
-      listed && is_selected(sources, wanted) && fs::is_regular_file(root_ / wanted);
+      has_entry(wanted) && is_selected(sources, wanted) && fs::is_regular_file(root_ / wanted);
   return readable ? read_file(root_ / wanted) : "";
 }
 

@@ -52,12 +52,15 @@ class Snapshot {
   /// The content of a file under project_folder(); empty if the selection has no such file.
   [[nodiscard]] std::string read(const std::string& path, const Strings& sources = {}) const;
   [[nodiscard]] bool has_folder(const std::string& path) const;
+  /// The paths in which a checkout's snapshot differs from its commit. None for other sources.
+  [[nodiscard]] Strings uncommitted(const std::stop_token& stop) const;
 
   /// Writes a tar.zst. Throws if a file has changed since it was listed.
   void archive(const Sink& sink, const std::stop_token& stop) const;
 
  private:
   void list_checkout(const Request& request, Progress& progress);
+  [[nodiscard]] bool has_entry(const std::string& path) const;
 
   std::unique_ptr<TemporaryFolder> scratch_;
   fs::path root_;
@@ -65,6 +68,7 @@ class Snapshot {
   std::string commit_;
   std::string repository_state_;  // Empty when jobs see no repository.
   std::string repository_digest_;
+  bool is_checkout_ = false;
   std::vector<SourceEntry> entries_;
 };
 

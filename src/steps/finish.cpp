@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "matrix/template.hpp"
 #include "steps/step.hpp"
+#include "wheel/inspect.hpp"
 #include "wheel/stamp.hpp"
 
 namespace wheelgrid {
@@ -31,13 +32,21 @@ std::string advice_for(const std::string& check) {
                                 : fmt::format("mend the build, or add \"{}\" to audit.skip", check);
 }
 
-std::string with_project_version(const std::string& text, const std::string& version) {
+std::string with_project_version(const std::string& text, std::string version) {
+  // A version from git may be a development release already, and cannot be one twice.
+  if (text.find("}}.dev") != std::string::npos) version = version.substr(0, version.find(".dev"));
   return expand_templates({.text = text},
                           [&](const TemplateName& name) -> std::optional<Value> {
                             if (name.name != "project.version") return std::nullopt;
                             return Value{.text = version.substr(0, version.find('+'))};
                           })
       .text;
+}
+
+WheelName with_next_build_tag(WheelName name) {
+  const std::string digits = name.build.substr(0, name.build.find_first_not_of("0123456789"));
+  name.build = std::to_string(parse_natural(digits).value_or(0) + 1);
+  return name;
 }
 
 class Finisher {
@@ -206,25 +215,52 @@ class Finisher {
     return name;
   }
 
+  void warn_of_old_version(const StoredFile& file, const WheelName& before,
+                           const WheelName& after) {
+    if (before.version == after.version) return;
+    const Strings files = files_stating_version(blobs_.path(file.sha256), before.version);
+    if (files.empty()) return;
+    progress_.warn(
+        fmt::format("{}: {} still sets __version__ to {}", after.file(), files[0], before.version),
+        "read it from importlib.metadata, or hand release.version to the build");
+  }
+
+  /// Raises the build tag of `name` until that is not published, or is with these very bytes.
+  StoredFile stamp_under_free_name(const StoredFile& wheel, WheelName& name) {
+    while (true) {
+      StoredFile stamped = wheel;
+      if (name.file() != fs::path(wheel.name).filename()) {
+        progress_.phase("stamp");
+        const TemporaryFolder scratch(site_.work);
+        stamp_wheel(blobs_.path(wheel.sha256), name, scratch.path() / "wheel");
+        stamped = blobs_.put_file(scratch.path() / "wheel");
+        stamped.name = fs::path(wheel.name).replace_filename(name.file());
+      }
+      const auto taken = settings_.published.find(name.file());
+      if (taken == settings_.published.end() ||
+          (taken->second == stamped.sha256 && is_newest(name)))
+        return stamped;
+      name = with_next_build_tag(name);
+    }
+  }
+
+  [[nodiscard]] bool is_newest(const WheelName& name) const {
+    return !settings_.published.contains(with_next_build_tag(name).file());
+  }
+
   AuditReport stamp_and_audit(StoredFile& file, WheelContents contents, const PartOutput* origin) {
     const bool sound = std::all_of(
         contents.problems.begin(), contents.problems.end(), [&](const Finding& problem) {
           return problem.check == "tags" || contains(settings_.audit.skip, problem.check);
         });
     if (sound && contents.name) {
-      const WheelName name = final_name(*contents.name, contents);
-      if (name.file() != contents.file) {
-        progress_.phase("stamp");
-        const TemporaryFolder scratch(site_.work);
-        stamp_wheel(blobs_.path(file.sha256), name, scratch.path() / "wheel");
-        const fs::path renamed = fs::path(file.name).replace_filename(name.file());
-        file = blobs_.put_file(scratch.path() / "wheel");
-        file.name = renamed;
-        contents.file = name.file();
-        contents.name = name;
-        contents.sha256 = file.sha256;
-        contents.size = file.size;
-      }
+      WheelName name = final_name(*contents.name, contents);
+      warn_of_old_version(file, *contents.name, name);
+      file = stamp_under_free_name(file, name);
+      contents.file = name.file();
+      contents.name = name;
+      contents.sha256 = file.sha256;
+      contents.size = file.size;
     }
     // A cell's pure wheel beside its GPU wheel promises no toolkit.
 

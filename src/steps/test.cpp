@@ -57,15 +57,10 @@ std::vector<Requirement> test_requirements(const Manifest& manifest, const Blobs
     if (wheel == wheels.end() || contains(seen, requirement.spec)) continue;
     // A wheel that is at hand must not come from an index; only its dependencies do.
     seen.push_back(requirement.spec);
-    const ZipReader zip(blobs.path(manifest.inputs.at(wheel->second)));
-    const std::vector<ZipEntry> entries = zip.entries();
-    const std::string metadata = find_dist_info(entries) + "/METADATA";
-    for (const ZipEntry& entry : entries) {
-      if (entry.name != metadata) continue;
-      for (const std::string& dependency : header_values(zip.read(entry), "Requires-Dist")) {
-        const std::string spec = for_extras(dependency, extras_in(requirement.spec));
-        if (!spec.empty()) pending.push_back({spec});
-      }
+    const std::string metadata = read_metadata(blobs.path(manifest.inputs.at(wheel->second)));
+    for (const std::string& dependency : header_values(metadata, "Requires-Dist")) {
+      const std::string spec = for_extras(dependency, extras_in(requirement.spec));
+      if (!spec.empty()) pending.push_back({spec});
     }
   }
   return wanted;

@@ -29,6 +29,7 @@ StoredFile Blobs::put(const std::function<void(const Sink&)>& produce) const {
     stored.size += bytes.size();
   });
   stored.sha256 = hash.finish();
+  if (holds_ != nullptr) holds_->add(stored.sha256);
   create_synced(path(stored.sha256).parent_path());
   file.commit(path(stored.sha256));
   return stored;
@@ -48,13 +49,18 @@ fs::path Blobs::path(const std::string& digest) const {
   return store_ / "blobs" / digest.substr(0, 2) / digest;
 }
 
+bool Blobs::has(const std::string& digest) const {
+  if (holds_ != nullptr) holds_->add(digest);
+  return fs::is_regular_file(path(digest));
+}
+
 Blobs::Health Blobs::check(const std::string& digest) const {
-  if (!fs::is_regular_file(path(digest))) return Health::missing;
+  if (!has(digest)) return Health::missing;
   return sha256_file(path(digest)) == digest ? Health::intact : Health::damaged;
 }
 
 void Blobs::stream(const std::string& digest, const Sink& sink) const {
-  const bool present = fs::is_regular_file(path(digest));
+  const bool present = has(digest);
   Sha256 hash;
   if (present) {
     File(path(digest), O_RDONLY).read([&](std::string_view bytes) {

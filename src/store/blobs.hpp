@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "model/manifest.hpp"
+#include "store/holds.hpp"
 
 namespace wheelgrid {
 
@@ -16,7 +17,9 @@ namespace wheelgrid {
 /// again mends a damaged blob. Threads and processes may share the folder.
 class Blobs {
  public:
-  explicit Blobs(fs::path store) : store_(std::move(store)) {}
+  /// With `holds`, each blob that is asked for is safe from collection.
+  explicit Blobs(fs::path store, Holds* holds = nullptr)
+      : store_(std::move(store)), holds_(holds) {}
 
   enum class Health { intact, missing, damaged };
 
@@ -27,6 +30,7 @@ class Blobs {
   [[nodiscard]] std::string put_text(std::string_view text) const;
 
   [[nodiscard]] fs::path path(const std::string& digest) const;
+  [[nodiscard]] bool has(const std::string& digest) const;
   /// Reads the whole blob.
   [[nodiscard]] Health check(const std::string& digest) const;
   [[nodiscard]] bool intact(const std::string& digest) const {
@@ -41,6 +45,7 @@ class Blobs {
   void stream(const std::string& digest, const Sink& sink) const;
 
   fs::path store_;
+  Holds* holds_;
 };
 
 }  // namespace wheelgrid

@@ -18,10 +18,10 @@ FileLock Store::begin_run(const RunRecord& run, const std::vector<CellRecord>& c
   database_.transaction([&] {
     database_.query(
         "INSERT INTO runs (id, started, status, matrix_file, profile, date, matrix_blob, run_group,"
-        " wheelgrid_version) VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?)"
+        " expires, wheelgrid_version) VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT DO UPDATE SET status = 'running'",
         {run.id, run.started, run.matrix_file, run.profile, run.date, run.matrix_blob, run.group,
-         WHEELGRID_VERSION});
+         run.expires, WHEELGRID_VERSION});
     for (const auto& [kind, value] : run.inputs) {
       database_.query("INSERT INTO run_inputs VALUES (?, ?, ?)", {run.id, kind, value});
     }
@@ -102,6 +102,10 @@ std::vector<RunRecord> Store::runs_where(const std::string& condition,
     RunRecord run{row[0], row[1], std::stod(row[2]),  parse_status(row[3]), row[4], row[5], row[6],
                   row[7], {},     std::stoul(row[8]), std::stoul(row[9]),   row[10]};
     if (run.status == Status::running && !is_alive(run.id)) run.status = Status::cancelled;
+    for (const Strings& input : database_.query(
+             "SELECT kind, value FROM run_inputs WHERE run = ? ORDER BY rowid", {run.id})) {
+      run.inputs.emplace_back(input[0], input[1]);
+    }
     runs.push_back(std::move(run));
   }
   return runs;
@@ -109,14 +113,7 @@ std::vector<RunRecord> Store::runs_where(const std::string& condition,
 
 std::vector<RunRecord> Store::runs() { return runs_where("1", {}); }
 
-RunRecord Store::run(const std::string& id) {
-  RunRecord run = runs_where("id = ?", {id}).at(0);
-  for (const Strings& row :
-       database_.query("SELECT kind, value FROM run_inputs WHERE run = ? ORDER BY rowid", {id})) {
-    run.inputs.emplace_back(row[0], row[1]);
-  }
-  return run;
-}
+RunRecord Store::run(const std::string& id) { return runs_where("id = ?", {id}).at(0); }
 
 std::map<std::string, std::string> Store::run_locks(const std::string& run) {
   std::map<std::string, std::string> locks;

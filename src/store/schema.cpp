@@ -22,9 +22,13 @@ CREATE TABLE runs (
   date TEXT NOT NULL,
   matrix_blob TEXT NOT NULL,
   run_group TEXT NOT NULL,
+  expires TEXT NOT NULL,  -- Empty for never.
+  expired INTEGER NOT NULL DEFAULT 0,
   wheelgrid_version TEXT NOT NULL
 );
--- What the caller added to the matrix file. kind: set, only, name or env.
+-- What the caller added to the matrix file. kind: set, only, name or env;
+-- uncommitted, for a path in which the source differed from its commit; commit, as
+-- "<listing> <commit>"; or rebuild.
 CREATE TABLE run_inputs (
   run TEXT NOT NULL REFERENCES runs,
   kind TEXT NOT NULL,
@@ -98,10 +102,23 @@ CREATE TABLE artifacts (
   size INTEGER NOT NULL,
   created TEXT NOT NULL,
   current INTEGER NOT NULL,  -- 0 once the cell has other files in this run.
+  derived_from TEXT NOT NULL DEFAULT '',
+  expired INTEGER NOT NULL DEFAULT 0,
+  pinned INTEGER NOT NULL DEFAULT 0,
   UNIQUE (run, cell, file, sha256),
   FOREIGN KEY (run, cell) REFERENCES cells
 );
 CREATE INDEX artifacts_by_digest ON artifacts (sha256);
+CREATE TABLE publications (
+  target TEXT NOT NULL,
+  path TEXT NOT NULL,
+  sha256 TEXT NOT NULL,
+  run TEXT NOT NULL,
+  cell TEXT NOT NULL,
+  created TEXT NOT NULL,
+  removed INTEGER NOT NULL DEFAULT 0,
+  PRIMARY KEY (target, path, run, cell)
+);
 -- The blob that a request (for packages, an image, a snapshot) last resolved to.
 CREATE TABLE locks (
   request TEXT PRIMARY KEY,

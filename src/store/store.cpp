@@ -29,7 +29,8 @@ std::int64_t integer(std::uint64_t value) { return static_cast<std::int64_t>(val
 
 Store::Store(const fs::path& folder, Access access)
     : folder_(fs::weakly_canonical(fs::absolute(folder))),
-      blobs_(folder_),
+      holds_(folder_),
+      blobs_(folder_, access == Access::write ? &holds_ : nullptr),
       database_(database_file(folder_, access)) {
   migrate(database_);
 }
@@ -89,6 +90,9 @@ std::optional<JobRecord> Store::find_finished(const std::string& key) {
   for (const StoredFile& file : found.outputs) {
     if (!blobs_.intact(file.sha256)) return std::nullopt;
   }
+  for (std::string* blob : {&found.log_blob, &found.source_blob}) {
+    if (!blob->empty() && !blobs_.has(*blob)) blob->clear();
+  }
   return found;
 }
 
@@ -124,7 +128,7 @@ void Store::record_cell(const std::string& run, const CellRecord& cell) {
   for (const Artifact& artifact : cell.artifacts) {
     database_.query(
         "INSERT INTO artifacts (run, cell, job, file, sha256, size, created, current)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET current = 1",
+        " VALUES (?, ?, ?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET current = 1, expired = 0",
         {run, cell.name, artifact.job, artifact.file, artifact.sha256, integer(artifact.size),
          artifact.created});
   }
@@ -156,7 +160,8 @@ std::vector<CellRecord> Store::cells(const std::string& run) {
 
 std::vector<Artifact> Store::artifacts(const std::string& run) {
   const std::string select =
-      "SELECT file, sha256, size, cell, a.run, label, job, created FROM artifacts a"
+      "SELECT file, sha256, size, cell, a.run, label, job, created, derived_from, expired, pinned,"
+      " sha256 IN (SELECT sha256 FROM publications WHERE NOT removed) FROM artifacts a"
       " JOIN cells c ON c.run = a.run AND c.name = a.cell ";
   const auto rows =
       run.empty()
@@ -167,22 +172,44 @@ std::vector<Artifact> Store::artifacts(const std::string& run) {
   std::vector<Artifact> artifacts;
   for (const Strings& row : rows) {
     artifacts.push_back({row[0], row[1], std::stoull(row[2]), blobs_.path(row[1]), row[3], row[4],
-                         row[5], row[6], row[7]});
+                         row[5], row[6], row[7], row[8], row[9] == "1", row[10] == "1",
+                         row[11] == "1"});
   }
   return artifacts;
 }
 
-Strings Store::recorded_blobs() {
-  return first_column(database_.query(
-      "SELECT * FROM (SELECT key AS digest FROM jobs UNION SELECT source_blob FROM jobs"
-      " UNION SELECT log_blob FROM jobs UNION SELECT sha256 FROM job_outputs"
-      " UNION SELECT matrix_blob FROM runs UNION SELECT blob FROM locks"
-      " UNION SELECT blob FROM run_locks) WHERE digest != ''"));
+void Store::record_copy(const Artifact& copy) {
+  database_.query(
+      "INSERT INTO artifacts (run, cell, job, file, sha256, size, created, current, derived_from)"
+      " VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?) ON CONFLICT DO NOTHING",
+      {copy.run, copy.cell, copy.job, copy.file, copy.sha256, integer(copy.size), copy.created,
+       copy.derived_from});
+}
+
+std::vector<JobRecord> Store::builds_behind(const Artifact& artifact) {
+  const auto finish = deserialize<Manifest>(blobs_.read(job(artifact.job).key));
+  std::vector<JobRecord> builds;
+  // A cell that was rebuilt has several jobs of each kind, which only their outputs tell apart.
+  const auto add = [&](const std::map<std::string, std::string>& files, const std::string& key) {
+    const auto file = std::find_if(files.begin(), files.end(),
+                                   [](const auto& f) { return !is_internal(f.first); });
+    if (file == files.end()) return;
+    const auto rows = database_.query(
+        "SELECT id FROM cell_jobs JOIN jobs ON id = cell_jobs.job JOIN job_outputs o ON o.job = id"
+        " WHERE cell_jobs.run = ?1 AND cell = ?2 AND step = 'build' AND sha256 = ?3"
+        " AND ?4 IN (key, '') ORDER BY ?4 = '' AND name NOT LIKE '%/%', jobs.rowid LIMIT 1",
+        {artifact.run, artifact.cell, file->second, key});
+    if (!rows.empty()) builds.push_back(job(rows[0][0]));
+  };
+  add(finish.inputs, finish.build);
+  if (builds.empty()) throw Error("the store has no record of the build of " + artifact.file);
+  for (const PartOutput& part : finish.parts) add(part.files, "");
+  return builds;
 }
 
 std::optional<std::string> Store::locked_blob(const std::string& request) {
   const auto rows = database_.query("SELECT blob FROM locks WHERE request = ?", {request});
-  if (rows.empty() || !fs::exists(blobs_.path(rows[0][0]))) return std::nullopt;
+  if (rows.empty() || !blobs_.has(rows[0][0])) return std::nullopt;
   return rows[0][0];
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,7 +39,6 @@ class Store {
   void close_dead_runs();
   /// Newest first.
   std::vector<RunRecord> runs();
-  /// With its inputs.
   RunRecord run(const std::string& id);
 
   /// Where the log of a job grows until it is recorded.
@@ -63,8 +63,27 @@ class Store {
   /// The current ones of a run; or, given no run, each distinct file of each cell under its newest
   /// run.
   std::vector<Artifact> artifacts(const std::string& run = {});
-  /// The manifests, snapshots, locks and logs that rows name.
-  Strings recorded_blobs();
+  /// Registers a changed copy of an artifact, which does not take its place.
+  void record_copy(const Artifact& copy);
+  /// The build that gave an artifact, and then those of its parts.
+  std::vector<JobRecord> builds_behind(const Artifact& artifact);
+
+  void pin(const std::string& sha256, bool pinned);
+  void record_publication(const Publication& publication);
+  void record_removal(const std::string& target, const std::string& path);
+  /// Those that were pruned too, since their names stay taken.
+  std::vector<Publication> publications(const std::string& run);
+
+  /// Marks as expired the runs that are due, or that started before `cutoff`, and those of their
+  /// artifacts that are neither pinned nor published.
+  void expire(const std::string& cutoff = {});
+  /// The blobs that would still be needed after `expire(cutoff)`.
+  std::set<std::string> needed_blobs(const std::string& cutoff = {});
+  /// Makes rows stop naming a log, snapshot or lock that is about to be deleted.
+  void forget_blobs(const Strings& digests);
+
+  /// The start of the requests for snapshots' archives, which only their runs keep alive.
+  static constexpr const char* snapshot_request = "snapshot ";
 
   /// The blob that `request` last resolved to, if it is there. It may be damaged.
   std::optional<std::string> locked_blob(const std::string& request);
@@ -79,6 +98,7 @@ class Store {
   void record_cell(const std::string& run, const CellRecord& cell);
 
   fs::path folder_;
+  Holds holds_;
   Blobs blobs_;
   Database database_;
 };

@@ -117,6 +117,16 @@ std::string find_dist_info(const std::vector<ZipEntry>& entries) {
   throw Error(fmt::format("it has {} .dist-info folders, not one", folders.size()));
 }
 
+std::string read_metadata(const fs::path& wheel) {
+  const ZipReader zip(wheel);
+  const std::vector<ZipEntry> entries = zip.entries();
+  const std::string name = find_dist_info(entries) + "/METADATA";
+  for (const ZipEntry& entry : entries) {
+    if (entry.name == name) return zip.read(entry);
+  }
+  throw Error("the wheel has no " + name);
+}
+
 std::string normal_project(std::string_view name) { return join(tokens(lower(name), "-_."), "_"); }
 
 std::string normal_version(std::string_view version) {

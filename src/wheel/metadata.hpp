@@ -28,6 +28,9 @@ std::string record_hash(const std::string& hex);
 /// The one `<name>-<version>.dist-info` folder at the top. Throws Error unless there is just one.
 std::string find_dist_info(const std::vector<ZipEntry>& entries);
 
+/// The text of a wheel's METADATA.
+std::string read_metadata(const fs::path& wheel);
+
 /// As in a wheel's file name: lower case, with `_` for each run of `-_.`.
 std::string normal_project(std::string_view name);
 /// The normal form of a version (PEP 440). Empty if it is not one.

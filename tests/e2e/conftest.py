@@ -3,6 +3,7 @@ import functools
 import http.server
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import threading
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import CACHE, ROOT, Project, need, need_root, output, wait_until
+from support import CACHE, ROOT, Project, free_port, need, need_root, output, wait_until
 
 # In some virtual machines crun refuses the cgroups, and root may not raise its limits.
 CONTAINERS_CONF = """
@@ -143,3 +144,86 @@ def served(tmp_path):
         threading.Thread(target=server.serve_forever).start()
         yield folder, f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+@pytest.fixture
+def release(quick):
+    """A committed project with two variants, and profiles for its channels."""
+    quick.matrix("""
+        matrix.variant = ["a", "b"]
+        build.env = { V = "${{ variant }}", WHEEL_HEADERS = "Requires-Python: >=3.8,<4\\n" }
+        release.local = "${{ variant }}"
+        release.index = "${{ release.channel }}/${{ variant }}"
+        release.channel = "nightly"
+        profile.test.release.channel = "test"
+    """)
+    quick.commit()
+    quick.site = quick.top / "site"
+    return quick
+
+
+@contextlib.contextmanager
+def server(command, port, log):
+    def answers():
+        assert process.poll() is None, log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with open(log, "w") as file:
+        process = subprocess.Popen(command, stdout=file, stderr=file, cwd=log.parent)
+    try:
+        wait_until(answers)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def rclone(conda_prefix, monkeypatch):
+    folder = conda_prefix("rclone") / "bin"
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.setenv("RCLONE_CONFIG", "/dev/null")
+    return folder / "rclone"
+
+
+@pytest.fixture
+def s3(rclone, conda_prefix, tmp_path, monkeypatch):
+    """The URL of a SeaweedFS bucket, which rclone knows as store:wheels."""
+    port = free_port()
+    command = [
+        conda_prefix("seaweedfs") / "bin/weed",
+        "server",
+        "-ip=127.0.0.1",
+        f"-dir={tmp_path}",
+    ]
+    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=8", "-volume.max=50"]
+    command += ["-s3", f"-s3.port={port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0"]
+    for part in ("master", "volume", "filer"):
+        command += [f"-{part}.port={free_port()}", f"-{part}.port.grpc={free_port()}"]
+    with server(command, port, tmp_path / "weed.log") as url:
+        for name, value in {"TYPE": "s3", "PROVIDER": "SeaweedFS", "ENDPOINT": url}.items():
+            monkeypatch.setenv(f"RCLONE_CONFIG_STORE_{name}", value)
+        # Anonymous, so that rclone asks no one for credentials.
+        monkeypatch.setenv("RCLONE_CONFIG_STORE_ENV_AUTH", "false")
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        monkeypatch.delenv("AWS_CA_BUNDLE", raising=False)
+        output(rclone, "mkdir", "store:wheels")
+        yield f"{url}/wheels"
+
+
+@pytest.fixture
+def package_server(peers, tmp_path, monkeypatch):
+    """The URL of a pypiserver that takes uploads."""
+    output(
+        "bash", "-c", '. "$0"; python_tools pypiserver pypiserver', ROOT / "scripts/lib/common.sh"
+    )
+    port = free_port()
+    (tmp_path / "packages").mkdir()
+    command = [ROOT / "build/tools/pypiserver/bin/pypi-server", "run", "--disable-fallback"]
+    command += ["-i", "127.0.0.1", "-p", str(port), "-P", ".", "-a", ".", tmp_path / "packages"]
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{peers}")
+    monkeypatch.setenv("TWINE_USERNAME", "anyone")
+    monkeypatch.setenv("TWINE_PASSWORD", "anything")
+    with server(command, port, tmp_path / "pypiserver.log") as url:
+        yield url

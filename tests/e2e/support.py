@@ -163,6 +163,20 @@ class Project:
     def wait_for_log(self, cell, text):
         wait_until(lambda: text in self.start("logs", cell).communicate()[0])
 
+    def commit(self):
+        git = ["git", "-C", self.folder, "-c", "user.name=t", "-c", "user.email=t@t"]
+        for command in (["init"], ["add", "."], ["commit", "--allow-empty", "-m", "c"]):
+            output(*git, *command)
+        return output(*git, "rev-parse", "HEAD").strip()
+
+    def add_program(self, name, text):
+        """Puts a shell script first on wheelgrid's PATH."""
+        program = self.top / "bin" / name
+        program.parent.mkdir(exist_ok=True)
+        program.write_text("#!/bin/sh\n" + text)
+        program.chmod(0o755)
+        self.env["PATH"] = f"{program.parent}:{os.environ['PATH']}"
+
     def compiled(self, cell):
         """The sources that the compiler cache did not have, in the cell's latest build."""
         return self.run("logs", cell).rsplit(" compiled:", 1)[1].splitlines()[0].split()

@@ -30,7 +30,7 @@ def options(name, *profiles):
 
 def plan(project, name, *profiles):
     document = project.json("plan", *options(name, *profiles))
-    assert "matches no cell" not in project.stderr
+    assert "warning" not in project.stderr
     return document["cells"], document["builds"]
 
 

@@ -1,6 +1,5 @@
 """The test step. GPUs are played by an nvidia-smi of the tests' own."""
 
-import os
 import re
 import shutil
 
@@ -9,17 +8,9 @@ import pytest
 from support import BASE_IMAGE, publish_helper, statuses
 
 
-def add_program(project, name, text):
-    program = project.top / "bin" / name
-    program.parent.mkdir(exist_ok=True)
-    program.write_text("#!/bin/sh\n" + text)
-    program.chmod(0o755)
-    project.env["PATH"] = f"{program.parent}:{os.environ['PATH']}"
-
-
 def add_gpus(project, *cards):
     lines = "".join(f"GPU-{project.top.name}-{n}, {card}\n" for n, card in enumerate(cards))
-    add_program(project, "nvidia-smi", f"printf '{lines}'")
+    project.add_program("nvidia-smi", f"printf '{lines}'")
 
 
 def test_a_wheel_is_tested_in_a_clean_place_and_a_pass_is_cached(conda):
@@ -175,7 +166,7 @@ def test_an_image_gets_its_gpus_by_the_engines_documented_flags(request, conda, 
         done
         exec {shutil.which(engine)} "$@"
     """
-    add_program(conda, engine, script)
+    conda.add_program(engine, script)
     conda.matrix(f"""
         [test]
         image = "{BASE_IMAGE}"

@@ -1,6 +1,6 @@
-
 #include <gtest/gtest.h>
 
+#include "wheel/inspect.hpp"
 #include "wheel/metadata.hpp"
 #include "wheel/name.hpp"
 #include "wheel/stamp.hpp"
@@ -49,6 +49,16 @@ TEST(WheelNameTest, KnowsWhereAWheelInstalls) {
   EXPECT_TRUE(tagged("py3-none-manylinux_2_28_aarch64").installs_on(Arch::aarch64));
   EXPECT_FALSE(tagged("py3-none-linux_x86_64").installs_on(Arch::aarch64));
   EXPECT_FALSE(tagged("py3-none-macosx_11_0_x86_64").installs_on(Arch::x86_64));
+}
+
+TEST(VersionOrderTest, FollowsPep440) {
+  const Strings rising = tokens(
+      "0.9 1.0.dev9 1.0.dev20261225 1.0a1.dev1 1.0a1 1.0b2 1.0rc1 1.0 1.0.post1.dev1 1.0.post1 "
+      "1.0.1 1.10 1!0.1");
+  for (std::size_t i = 1; i < rising.size(); ++i) {
+    EXPECT_TRUE(is_older_version(rising[i - 1], rising[i])) << rising[i];
+    EXPECT_FALSE(is_older_version(rising[i], rising[i - 1])) << rising[i];
+  }
 }
 
 }  // namespace

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/text.hpp"
+
+namespace wheelgrid {
+
+// The pages of the simple repository API, version 1.1. Equal content gives equal bytes.
+
+struct IndexFile {
+  std::string sha256;
+  std::uint64_t size = 0;
+  std::string uploaded;
+  std::string requires_python;
+  std::string metadata_sha256;        // Empty if it has no .metadata beside it.
+  std::optional<std::string> yanked;  // The reason, which may be empty.
+};
+using IndexFiles = std::map<std::string, IndexFile>;  // By name.
+
+std::string project_html(const std::string& project, const IndexFiles& files);
+std::string project_json(const std::string& project, const IndexFiles& files);
+/// Throws Error if this is no such page.
+IndexFiles read_project_json(const std::string& text);
+
+std::string root_html(const Strings& projects);
+std::string root_json(const Strings& projects);
+
+/// The files in a project's folder that its pages must not list, with their digests.
+struct Withheld {
+  std::map<std::string, std::string> pending;  // Of a publish that has not finished.
+  std::map<std::string, std::string> removed;  // Pruned. Their names stay taken.
+};
+std::string withheld_json(const Withheld& withheld);
+Withheld read_withheld_json(const std::string& text);
+
+}  // namespace wheelgrid

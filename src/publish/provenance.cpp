@@ -1,0 +1,96 @@
+#include "publish/provenance.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "environment/requirements.hpp"
+
+namespace wheelgrid {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void add_dependencies(const JobRecord& build, const std::string& part, const RunRecord& run,
+                      const Blobs& blobs, Json& list) {
+  const auto manifest = deserialize<Manifest>(blobs.read(build.key));
+  const auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
+  const auto add = [&](const char* kind, Json entry) {
+    entry["annotations"]["kind"] = kind;
+    if (!part.empty()) entry["annotations"]["part"] = part;
+    list.push_back(std::move(entry));
+  };
+  Json source = {{"name", "source"}, {"digest", {{"sha256", manifest.source}}}};
+  // The run's commit and not the job's, which may have seen these files before they were committed.
+  for (const auto& [kind, value] : run.inputs) {
+    if (kind == "commit" && value.starts_with(manifest.source))
+      source["digest"]["gitCommit"] = tokens(value).back();
+    if (kind == "uncommitted") source["annotations"]["uncommittedEdits"] = true;
+  }
+  add("source", source);
+  if (const auto& image = environment.image) {
+    add("image",
+        {{"name", image->digest.empty() ? manifest.recipe.image : image->digest},
+         {"digest",
+          {{"sha256", split(image->digest.empty() ? image->id : image->digest, ':').back()}}}});
+  }
+  for (const auto& [role, layer] : environment.layers) {
+    for (const CondaPackage& package : layer.packages) {
+      add("toolchain", {{"uri", "pkg:conda/" + package.name + '@' + package.version},
+                        {"digest", {{"sha256", package.sha256}}}});
+    }
+  }
+  for (const std::string& line : tokens(environment.system_tools, "\n")) {
+    add("toolchain", {{"uri", "urn:wheelgrid:system:" + tokens(line).at(0)}, {"name", trim(line)}});
+  }
+  for (const auto& [name, pin] : pins_in(blobs.read(manifest.requirements))) {
+    const Strings words = tokens(pin, "= ;");
+    const bool has_version = pin.find("==") == words.at(0).size();
+    add("requirement",
+        {{"uri",
+          "pkg:pypi/" + name + (has_version ? '@' + replace_all(words.at(1), "+", "%2B") : "")}});
+  }
+}
+
+Json target_fields(const JobRecord& build, const Blobs& blobs) {
+  const Recipe recipe = deserialize<Manifest>(blobs.read(build.key)).recipe;
+  const Target& target = recipe.target;
+  return {{"os", target.os},
+          {"arch", name(target.arch)},
+          {"python", target.python.name()},
+          {"compiler", target.compiler.name()},
+          {"accel", target.accel.name()},
+          {"gpuArchs", recipe.gpu_archs},
+          {"key", build.key},
+          {"impure", build.impure}};
+}
+
+}  // namespace
+
+std::string provenance_of(const Artifact& artifact, Store& store) {
+  const std::vector<JobRecord> builds = store.builds_behind(artifact);
+  const RunRecord run = store.run(artifact.run);
+  Json dependencies = Json::array();
+  Json parameters = target_fields(builds[0], store.blobs());
+  parameters["cell"] = artifact.cell;
+  for (const JobRecord& build : builds) {
+    const bool is_part = &build != builds.data();
+    if (is_part) parameters["parts"][build.name] = target_fields(build, store.blobs());
+    add_dependencies(build, is_part ? build.name : "", run, store.blobs(), dependencies);
+  }
+  if (!artifact.derived_from.empty()) parameters["derivedFrom"] = artifact.derived_from;
+  const Json statement = {
+      {"_type", "https://in-toto.io/Statement/v1"},
+      {"subject",
+       Json::array({{{"name", artifact.file}, {"digest", {{"sha256", artifact.sha256}}}}})},
+      {"predicateType", "https://slsa.dev/provenance/v1"},
+      {"predicate",
+       {{"buildDefinition",
+         {{"buildType", "urn:wheelgrid:build:1"},
+          {"externalParameters", parameters},
+          {"resolvedDependencies", dependencies}}},
+        {"runDetails",
+         {{"builder", {{"id", "urn:wheelgrid:local"}}},
+          {"metadata", {{"invocationId", artifact.run}, {"startedOn", builds[0].started}}}}}}}};
+  return statement.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace wheelgrid

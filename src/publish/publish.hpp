@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "publish/index.hpp"
+#include "publish/release.hpp"
+
+namespace wheelgrid {
+
+struct Destination {
+  std::string address;
+  fs::path scratch;
+  bool dry_run = false;
+  bool flat = false;
+  std::uint64_t max_size = 0;  // Of one file; 0 for the usual limit of this kind of target.
+};
+
+/// Writes a static index, and prunes it as `release.keep` says.
+std::vector<Action> publish_index(const Release& release, const Destination& to, Store& store);
+
+/// Uploads through twine, without local versions.
+std::vector<Action> upload_release(const Release& release, const Destination& to, Store& store);
+
+// `subject` is a version, with or without its local part or "project==" before it; or a file name.
+
+/// Copies from the target's test channel to its release channel.
+std::vector<Action> promote(const std::string& subject, const Destination& to, Store& store);
+
+/// With no `reason`, takes the mark off. An empty `channel` stands for all.
+std::vector<Action> yank(const std::string& subject, const std::string& channel,
+                         const std::optional<std::string>& reason, const Destination& to);
+
+/// Throws if the file is over the destination's limit, or else over `usual` if that is not 0.
+void check_size(const Artifact& artifact, const Destination& to, std::uint64_t usual);
+
+}  // namespace wheelgrid

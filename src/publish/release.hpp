@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/cell.hpp"
+#include "store/store.hpp"
+
+namespace wheelgrid {
+
+struct ReleaseRules {
+  bool allow_partial = false;
+  bool allow_untested = false;
+};
+
+struct ReleaseFile {
+  Artifact artifact;
+  Cell cell;
+};
+
+struct Release {
+  std::vector<ReleaseFile> files;  // Cells that share a file each have an entry.
+  Strings left_out;                // Cells, each with the cause.
+};
+
+/// The files of a run that are to be published. Throws unless the run is whole, and fit to be.
+Release choose_release(Store& store, const std::string& run, const ReleaseRules& rules);
+
+}  // namespace wheelgrid

@@ -1,0 +1,77 @@
+#include "store/collect.hpp"
+
+#include <map>
+
+namespace wheelgrid {
+namespace {
+
+using Sizes = std::map<std::string, std::uint64_t>;
+
+Sizes sizes_in(const fs::path& folder) {
+  Sizes sizes;
+  if (!fs::exists(folder)) return sizes;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) sizes[entry.path().filename()] = entry.file_size();
+  }
+  return sizes;
+}
+
+/// The earliest cutoff, from the request's on, under which the store is small enough.
+std::string choose_cutoff(Store& store, const CollectRequest& request, const Sizes& sizes) {
+  if (!request.max_size) return request.cutoff;
+  Strings cutoffs = {request.cutoff};
+  // The letter sorts after the time itself, so that the run falls before it.
+  for (const RunRecord& run : store.runs())
+    cutoffs.push_back(std::max(run.started + 'z', request.cutoff));
+  std::sort(cutoffs.begin(), cutoffs.end());
+  return *std::partition_point(cutoffs.begin(), cutoffs.end() - 1, [&](const std::string& cutoff) {
+    std::uint64_t size = 0;
+    for (const std::string& digest : store.needed_blobs(cutoff))
+      size += sizes.contains(digest) ? sizes.at(digest) : 0;
+    return size > *request.max_size;
+  });
+}
+
+/// What killed processes were writing, and the wheels that failed their audit long ago.
+void remove_leftovers(const fs::path& store) {
+  const auto now = fs::file_time_type::clock::now();
+  for (const auto& [folder, days] : {std::pair("incoming", 1), std::pair("rejected", 30)}) {
+    std::error_code error;
+    for (const auto& entry : fs::directory_iterator(store / folder, error)) {
+      const auto written = fs::last_write_time(entry.path(), error);
+      if (!error && written < now - std::chrono::days(days)) remove_tree(entry.path());
+    }
+  }
+}
+
+}  // namespace
+
+Collected collect_garbage(Store& store, const CollectRequest& request) {
+  if (!request.dry_run) store.close_dead_runs();
+  const Holds::Freeze freeze(store.folder());
+  Sizes sizes = sizes_in(store.folder() / "blobs");
+  const std::string cutoff = choose_cutoff(store, request, sizes);
+  if (!request.dry_run) store.expire(cutoff);
+  const std::set<std::string> needed = store.needed_blobs(cutoff);
+
+  Collected collected;
+  Strings garbage;
+  for (const auto& [digest, size] : sizes) {
+    const bool stays = needed.contains(digest) || freeze.held.contains(digest);
+    (stays ? collected.bytes_left : collected.bytes) += size;
+    if (!stays) garbage.push_back(digest);
+  }
+  collected.files = garbage.size();
+  for (const Artifact& artifact : store.artifacts()) {
+    if (std::binary_search(garbage.begin(), garbage.end(), artifact.sha256))
+      collected.artifacts.push_back(artifact);
+  }
+  if (request.dry_run) return collected;
+  // Rows first: a crash then strands a file, and leaves no row without one.
+  store.forget_blobs(garbage);
+  for (const std::string& digest : garbage) fs::remove(store.blobs().path(digest));
+  remove_leftovers(store.folder());
+  return collected;
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,101 @@
+// The part of Store that knows what must be kept.
+#include "base/units.hpp"
+#include "store/store.hpp"
+
+namespace wheelgrid {
+namespace {
+
+// ?1 is the cutoff, and ?2 the present.
+const std::string is_over =
+    "(runs.status != 'running' AND (runs.expired OR runs.started < ?1 OR"
+    " (runs.expires != '' AND runs.expires <= ?2)))";
+const std::string is_spared =
+    "(pinned OR sha256 IN (SELECT sha256 FROM publications WHERE NOT removed))";
+
+}  // namespace
+
+void Store::pin(const std::string& sha256, bool pinned) {
+  database_.query("UPDATE artifacts SET pinned = ? WHERE sha256 = ? AND NOT expired",
+                  {std::int64_t{pinned}, sha256});
+}
+
+void Store::record_publication(const Publication& publication) {
+  database_.query(
+      "INSERT INTO publications (target, path, sha256, run, cell, created) VALUES (?, ?, ?, ?, ?, "
+      "?)"
+      " ON CONFLICT DO UPDATE SET removed = 0, sha256 = excluded.sha256",
+      {publication.target, publication.path, publication.sha256, publication.run, publication.cell,
+       utc_now()});
+}
+
+void Store::record_removal(const std::string& target, const std::string& path) {
+  database_.query("UPDATE publications SET removed = 1 WHERE target = ? AND path = ?",
+                  {target, path});
+}
+
+std::vector<Publication> Store::publications(const std::string& run) {
+  std::vector<Publication> publications;
+  for (const Strings& row : database_.query(
+           "SELECT target, path, sha256, cell FROM publications WHERE run = ?", {run})) {
+    publications.push_back({row[0], row[1], row[2], run, row[3]});
+  }
+  return publications;
+}
+
+void Store::expire(const std::string& cutoff) {
+  database_.transaction([&] {
+    database_.query("UPDATE runs SET expired = 1 WHERE NOT expired AND " + is_over,
+                    {cutoff, utc_now()});
+    database_.query(
+        "UPDATE artifacts SET expired = 1 WHERE run IN (SELECT id FROM runs WHERE runs.expired AND"
+        " status != 'running') AND NOT expired AND NOT " +
+        is_spared);
+  });
+}
+
+std::set<std::string> Store::needed_blobs(const std::string& cutoff) {
+  // A run that is over keeps its inputs and records for as long as one of its files is spared.
+  const std::string tables =
+      "WITH whole AS (SELECT id FROM runs WHERE NOT " + is_over +
+      "),"
+      " files AS (SELECT run, sha256 FROM artifacts WHERE NOT expired AND (run IN whole OR " +
+      is_spared +
+      ")),"
+      " kept AS (SELECT id FROM whole UNION SELECT run FROM files),"
+      " used AS (SELECT job, run FROM cell_jobs WHERE run IN kept UNION SELECT id, run FROM jobs "
+      "WHERE run IN kept),"
+      " work AS (SELECT * FROM jobs WHERE id IN (SELECT job FROM used)) ";
+  const auto select = [&](const std::string& query) {
+    return first_column(database_.query(tables + query, {cutoff, utc_now()}));
+  };
+  Strings needed = select(
+      "SELECT sha256 FROM files UNION SELECT key FROM work UNION SELECT source_blob FROM work"
+      " UNION SELECT log_blob FROM work UNION SELECT matrix_blob FROM runs"
+      " UNION SELECT blob FROM run_locks WHERE run IN kept"
+      " UNION SELECT sha256 FROM job_outputs JOIN used USING (job)"
+      "  WHERE run IN whole OR file LIKE '.wheelgrid/%'"
+      " UNION SELECT blob FROM locks WHERE request NOT LIKE '" +
+      std::string(snapshot_request) + "%'");
+  // Not through blobs_, whose holds would wait for the collection that asks.
+  const Blobs unheld(folder_);
+  for (const std::string& key : select("SELECT DISTINCT key FROM work WHERE step != 'finish'")) {
+    if (key.empty() || !unheld.intact(key)) continue;
+    append(needed, blobs_named_in(unheld.read(key)));
+  }
+  std::erase(needed, "");
+  return {needed.begin(), needed.end()};
+}
+
+void Store::forget_blobs(const Strings& digests) {
+  database_.transaction([&] {
+    database_.run_script("CREATE TEMP TABLE gone (digest TEXT PRIMARY KEY)");
+    for (const std::string& digest : digests)
+      database_.query("INSERT OR IGNORE INTO gone VALUES (?)", {digest});
+    database_.run_script(
+        "UPDATE jobs SET log_blob = '' WHERE log_blob IN gone;"
+        "UPDATE jobs SET source_blob = '' WHERE source_blob IN gone;"
+        "DELETE FROM locks WHERE blob IN gone; DROP TABLE gone");
+  });
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,214 @@
+"""Whole or not at all, and bytes that never change."""
+
+import json
+import shutil
+
+import pytest
+
+from indexes import contents, install, listed, version_in
+from tiny_backend import wheel_files, write_zip
+
+
+def night(release, day, *arguments, code=0):
+    return release.build("--date", f"2026-12-{day}", *arguments, code=code)["run"]
+
+
+def publish(release, *arguments, code=0):
+    return release.json("publish", *arguments, "--to", release.site, code=code)
+
+
+def wheel(day, variant="a", tag=""):
+    return f"tiny-1.0.dev202612{day}+{variant}{tag}-py3-none-any.whl"
+
+
+def test_pages_follow_the_simple_api_and_the_same_bytes_change_nothing(release):
+    night(release, 21)
+    planned = publish(release, "--dry-run")["changes"]
+    assert not release.site.exists()
+    assert publish(release)["changes"] == planned
+    shelf = release.site / "nightly/a/tiny"
+    assert listed(shelf) == [wheel(21)]
+    assert 'data-requires-python="&gt;=3.8,&lt;4"' in (shelf / "index.html").read_text()
+    page = json.loads((shelf / "index.json").read_text())
+    (file,) = page["files"]
+    assert (page["name"], page["versions"]) == ("tiny", ["1.0.dev20261221+a"])
+    assert file["size"] == (shelf / wheel(21)).stat().st_size and "%2B" in file["url"]
+    assert json.loads((shelf.parent / "index.json").read_text())["projects"] == [{"name": "tiny"}]
+    before = contents(release.site)
+    night(release, 21)
+    assert publish(release)["changes"] == [] and contents(release.site) == before
+
+
+@pytest.mark.parametrize("client", ["pip", "uv"])
+def test_installers_check_hashes_and_pass_over_what_is_yanked(release, peers, client):
+    for day in (21, 22):
+        publish(release, night(release, day))
+    index = ["--pre", "--index-url", (release.site / "nightly/b").as_uri()]
+    release.run("yank", "1.0.dev20261222", "--to", release.site, "--reason", '<b>"bad"')
+    assert (
+        'data-yanked="&lt;b&gt;&quot;bad&quot;"'
+        in (release.site / "nightly/a/tiny/index.html").read_text()
+    )
+    publish(release)
+    assert version_in(install(release, peers, client, *index, "tiny")) == "1.0.dev20261221+b"
+    release.run("yank", "tiny==1.0.dev20261222+b", "--to", release.site, "--undo")
+    assert version_in(install(release, peers, client, *index, "tiny")) == "1.0.dev20261222+b"
+    release.run("yank", "9.9", "--to", release.site, code=2)
+
+    name = wheel(22, "b")
+    write_zip(release.site / "nightly/b/tiny" / name, wheel_files(name, {}))
+    with pytest.raises(AssertionError, match="(?i)hash"):
+        install(release, peers, client, *index, "tiny")
+
+
+def test_a_run_that_is_not_whole_or_not_fit_changes_nothing(release):
+    def refusal(*arguments):
+        message = publish(release, *arguments, code=1)["errors"][0]["message"]
+        assert not release.site.exists()
+        return message
+
+    night(release, 21, "a")
+    assert "b: not in this run" in refusal()
+    fails_in_b = 'test "$V" = a'
+    night(release, 21, "--set", f"build.before={fails_in_b}", code=1)
+    assert "b: failed" in refusal("--allow-untested")
+    assert publish(release, "--allow-partial", "--dry-run")["left_out"] == ["b: failed"]
+    night(release, 21, "--set", "test.command=true", "--set", "test.runs-on=gpu", code=3)
+    assert "a: untested (no-runner)" in refusal()
+    assert publish(release, "--allow-untested", "--dry-run")["changes"]
+    night(release, 21, "--set", "release.channel=", "--set", "release.index=")
+    assert "no release channel" in refusal()
+    night(release, 21)
+    assert "over the limit" in refusal("--max-size", "100B", "--dry-run")
+    for name in ("backend.py", "untracked.txt"):
+        with open(release.folder / name, "a") as file:
+            file.write("# an edit\n")
+        night(release, 21)
+        assert f"uncommitted edits: {name}" in refusal()
+        release.commit()
+    night(release, 21, "--set", f"build.before={fails_in_b}", "--set", "cell.optional=true")
+    assert publish(release)["left_out"] == ["b: failed"]
+
+
+def test_a_wheel_whose_test_failed_is_never_published(release):
+    night(release, 21, "--set", "test.command=test ${{ variant }} = a", code=1)
+    publish(release, "--allow-untested", code=1)
+    publish(release, "--allow-untested", "--allow-partial")
+    assert [path.name for path in release.site.rglob("*.whl")] == [wheel(21)]
+
+
+def test_a_published_name_never_gets_other_bytes(release, peers):
+    first = night(release, 21, "--set", "release.keep=1")
+    publish(release)
+    before = contents(release.site)
+    other = night(release, 21, "--force")
+    assert "with other bytes" in publish(release, code=1)["errors"][0]["message"]
+    assert contents(release.site) == before
+
+    for tag in ("-1", "-2"):
+        (cell,) = release.json("rebuild", first, "a", "--set", "build.env.FIX=1")["cells"]
+        assert cell["artifacts"][0]["file"] == wheel(21, tag=tag)
+        publish(release, first)
+    shelf = release.site / "nightly/a/tiny"
+    assert listed(shelf) == [wheel(21, tag="-1"), wheel(21, tag="-2"), wheel(21)]
+    assert (shelf / wheel(21)).read_bytes() == before[shelf / wheel(21)]
+    folder = install(release, peers, "pip", "--pre", "--index-url", shelf.parent.as_uri(), "tiny")
+    assert "Build: 2" in next(folder.glob("*.dist-info/WHEEL")).read_text()
+
+    publish(release, night(release, 22, "--set", "release.keep=1"))
+    assert listed(shelf) == [wheel(22)]
+    assert "with other bytes" in publish(release, other, code=1)["errors"][0]["message"]
+
+
+def test_pages_are_made_from_what_the_target_holds(release):
+    publish(release, night(release, 21))
+    shelf = release.site / "nightly/a/tiny"
+    release.env["WHEELGRID_STORE"] = str(release.top / "another machine")
+    write_zip(shelf / wheel(19), wheel_files(wheel(19), {}))
+    publish(release, night(release, 22))
+    assert all(wheel(day) in (shelf / "index.html").read_text() for day in (19, 21, 22))
+    (shelf / wheel(19)).unlink()
+    publish(release)
+    assert listed(shelf) == [wheel(21), wheel(22)]
+
+
+def test_two_publishers_take_turns_at_a_folder(release):
+    runs = [night(release, day) for day in range(21, 26)]
+    processes = [release.start("publish", run, "--to", release.site) for run in runs]
+    assert [process.communicate() and process.returncode for process in processes] == [0] * 5
+    assert listed(release.site / "nightly/b/tiny") == [wheel(day, "b") for day in range(21, 26)]
+
+
+def test_killed_at_any_step_the_index_is_sound_and_a_second_call_finishes(release, rclone):
+    release.options += ["--set", "release.keep=1"]
+    publish(release, night(release, 21))
+    pristine = shutil.copytree(release.site, release.top / "pristine")
+    run = night(release, 22)
+    shelves = [release.site / f"nightly/{variant}/tiny" for variant in "ab"]
+    counter = release.top / "writes"
+    # Each write is cut off twice: before it, and when it has made only the first variant's changes.
+    release.add_program(
+        "rclone",
+        f"""case $1 in copy | delete) echo >>{counter}; n=$(wc -l <{counter}) ;; *) n=none ;; esac
+        [ "$n" = "$STEP" ] || exec {rclone} "$@"
+        [ $1 = delete ] || [ -z "$HALF" ] || {rclone} --exclude '/nightly/b/**' "$@"
+        kill -9 $PPID""",
+    )
+    kills = 0
+    for step, half in [(step, half) for step in range(1, 8) for half in ("", "yes")]:
+        shutil.rmtree(release.site)
+        shutil.copytree(pristine, release.site)
+        counter.write_text("")
+        release.env.update(STEP=str(step), HALF=half)
+        process = release.start("publish", run, "--to", f":local:{release.site}")
+        process.communicate()
+        kills += process.returncode == -9
+        if any(
+            name.startswith("tiny-1.0.dev20261222") for shelf in shelves for name in listed(shelf)
+        ):
+            assert len(list(release.site.rglob("*20261222*.whl"))) == 2, "all files come first"
+        assert all(listed(shelf) for shelf in shelves)
+        publish(release, run)
+        assert [listed(shelf) for shelf in shelves] == [[wheel(22)], [wheel(22, "b")]]
+        assert not list(release.site.rglob("*20261221*"))
+    assert kills >= 10
+
+    # What a killed publish left is not listed by the next night's.
+    release.options[-1] = "release.keep=9"
+    counter.write_text("")
+    release.env.update(STEP="2", HALF="yes")
+    release.run("publish", night(release, 23), "--to", f":local:{release.site}", code=-9)
+    assert (shelves[0] / wheel(23)).exists()
+    publish(release, night(release, 24))
+    assert listed(shelves[0]) == [wheel(22), wheel(24)]
+
+
+def test_flat_puts_every_file_in_one_folder(release, peers):
+    note = ["--set", "build.outputs=*.txt", "--set", 'build.after=echo >"$WHEELGRID_OUT/$V.txt"']
+    publish(release, night(release, 21, *note), "--flat")
+    assert listed(release.site) == ["a.txt", "b.txt", wheel(21), wheel(21, "b")]
+    links = ["--no-index", "-f", (release.site / "index.html").as_uri()]
+    assert version_in(install(release, peers, "pip", *links, "tiny==1.0.dev20261221+a")).endswith(
+        "+a"
+    )
+    night(release, 22, "--set", "release.local=")
+    assert "two cells" in publish(release, "--flat", code=1)["errors"][0]["message"]
+
+
+def test_what_pypi_would_refuse_is_found_before_any_upload(release, package_server, tmp_path):
+    def refusal(*settings, options=()):
+        release.build("--profile=test", *[f"--set={setting}" for setting in settings])
+        arguments = ["publish", "--profile=test", "--to", package_server, *options]
+        return release.json(*arguments, code=1)["errors"][0]["message"]
+
+    assert "a and b are both tiny-1.0-py3-none-any.whl" in refusal()
+    assert "depends on a URL" in refusal("build.env.WHEEL_HEADERS=Requires-Dist: x @ file:///x\n")
+    assert "over the limit" in refusal(options=["--max-size=100B"])
+    assert list((tmp_path / "packages").iterdir()) == []
+
+
+def test_a_stamped_wheel_that_still_states_its_old_version_draws_a_warning(release):
+    source = (release.folder / "backend.py").read_text()
+    release.write("backend.py", source.replace("installed = True", "__version__ = '1.0'"))
+    night(release, 21, "a")
+    assert "tiny_origin.py still sets __version__ to 1.0" in release.stderr
