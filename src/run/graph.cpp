@@ -130,7 +130,7 @@ void Graph::blame(CellRecord& cell, std::size_t task) {
   const std::size_t blamed = cause_of(task);
   const Job& cause = jobs[blamed];
   const Status status = cause.outcome.status;
-  if (!cell.optional) worst_ = std::max(worst_, status);
+  if (!cell.optional && !succeeded(status)) worst_ = std::max(worst_, status);
   if (cell.outcome.status == Status::skipped) {
     cell.outcome.message = fmt::format("needs {}: {}", cause.name, name(status));
   }

@@ -1,6 +1,7 @@
 import contextlib
 import functools
 import http.server
+import json
 import os
 import shutil
 import socket
@@ -155,6 +156,7 @@ def release(quick):
         release.local = "${{ variant }}"
         release.index = "${{ release.channel }}/${{ variant }}"
         release.channel = "nightly"
+        run.refresh = false  # It would run these again each night, since they use the host's tools.
         profile.test.release.channel = "test"
     """)
     quick.commit()
@@ -201,11 +203,18 @@ def s3(rclone, conda_prefix, tmp_path, monkeypatch):
     command += ["-s3", f"-s3.port={port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0"]
     for part in ("master", "volume", "filer"):
         command += [f"-{part}.port={free_port()}", f"-{part}.port.grpc={free_port()}"]
+    keys = [{"accessKey": "publisher", "secretKey": "made-up"}]
+    users = [
+        {"name": "anonymous", "actions": ["Read"]},
+        {"name": "publisher", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]},
+    ]
+    (tmp_path / "s3.json").write_text(json.dumps({"identities": users}))
+    command.append(f"-s3.config={tmp_path}/s3.json")
     with server(command, port, tmp_path / "weed.log") as url:
-        for name, value in {"TYPE": "s3", "PROVIDER": "SeaweedFS", "ENDPOINT": url}.items():
+        remote = {"TYPE": "s3", "PROVIDER": "SeaweedFS", "ENDPOINT": url}
+        remote.update(ACCESS_KEY_ID="publisher", SECRET_ACCESS_KEY="made-up")
+        for name, value in remote.items():
             monkeypatch.setenv(f"RCLONE_CONFIG_STORE_{name}", value)
-        # Anonymous, so that rclone asks no one for credentials.
-        monkeypatch.setenv("RCLONE_CONFIG_STORE_ENV_AUTH", "false")
         monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         monkeypatch.delenv("AWS_CA_BUNDLE", raising=False)
         output(rclone, "mkdir", "store:wheels")

@@ -22,7 +22,6 @@ def test_a_week_of_releases(conda, peers, served, s3, package_server):
         override = [{{ when.accel = "cu126", build.before = 'test -z "$OUTAGE"' }}]
         [profile.nightly]
         release = {{ channel = "nightly", keep = 2 }}
-        run.refresh = false
         [profile.test]
         release.channel = "test"
         override = [{{ when.accel = "cu126", release.pypi = true }}]
