@@ -18,6 +18,14 @@ SourceLocation origin(const Cell& cell, const CellBuilder& builder, const std::s
   return builder.where("build." + axis, value != nullptr ? value->where : SourceLocation());
 }
 
+std::string making_of(const Cell& cell, const std::vector<Cell>& part_cells) {
+  std::string making = cell.source + serialize(cell.build.recipe);
+  for (const std::size_t part : cell.build.inputs) {
+    making += part_cells[part].folder + making_of(part_cells[part], part_cells);
+  }
+  return making;
+}
+
 void add_gpu_archs(const Cell& cell, const std::vector<Cell>& part_cells, Strings& archs) {
   append(archs, cell.build.recipe.gpu_archs);
   for (const auto* inputs : {&cell.build.inputs, &cell.test.inputs}) {
@@ -32,7 +40,7 @@ void Feasibility::check(const Cell& cell, const CellBuilder& builder,
   check_toolkit(cell, builder);
   check_test_gpu(cell, builder, part_cells);
   if (cell.part.empty() && !cell.channel.empty() && cell.publish)
-    check_published_name(cell, builder);
+    check_published_name(cell, builder, part_cells);
 }
 
 void Feasibility::check_toolkit(const Cell& cell, const CellBuilder& builder) {
@@ -95,7 +103,8 @@ void Feasibility::check_test_gpu(const Cell& cell, const CellBuilder& builder,
   }
 }
 
-void Feasibility::check_published_name(const Cell& cell, const CellBuilder& builder) {
+void Feasibility::check_published_name(const Cell& cell, const CellBuilder& builder,
+                                       const std::vector<Cell>& part_cells) {
   const Recipe& recipe = cell.build.recipe;
   const Finishing& finishing = cell.finishing;
   auto& claims =
@@ -103,8 +112,7 @@ void Feasibility::check_published_name(const Cell& cell, const CellBuilder& buil
                        finishing.tag.empty() ? recipe.target.python.name() : finishing.tag,
                        recipe.target.os, name(recipe.target.arch)},
                       "\n")];
-  Claim claim{cell.name, serialize(recipe) + serialize(finishing)};
-  for (const std::size_t input : cell.build.inputs) claim.making += fmt::format(" {}", input);
+  const Claim claim{cell.name, making_of(cell, part_cells) + serialize(finishing)};
   const auto [first, is_new] = claims.try_emplace(finishing.local, claim);
   const SourceLocation where = builder.where("release.channel", {});
   if (!is_new && first->second.making != claim.making) {

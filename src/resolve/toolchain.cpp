@@ -97,6 +97,11 @@ class EnvironmentLocker {
         return *locked;
       }
     }
+    if (locked && local && !locks_.refreshing()) {
+      progress_.warn(fmt::format("{} was locked to {}, which is gone; it is now {}", reference,
+                                 locked->id.substr(0, 19), local->id.substr(0, 19)),
+                     "only an image from a registry can be fetched again");
+    }
     if (local && (!locks_.refreshing() || local->digest.empty())) return *local;
     return engine.pull(reference, target_.arch, progress_);
   }

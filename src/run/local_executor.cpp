@@ -194,7 +194,10 @@ Outcome LocalExecutor::test(Job& job, Attempt& attempt) {
     for (const Gpu& gpu : lease.gpus) log.note(fmt::format("on {} ({})", gpu.card.name, gpu.id));
     return lease.gpus;
   };
-  return run_test(site_, request_for(job, attempt.manifest, log), claim, log).outcome;
+  StepRequest request = request_for(job, attempt.manifest, log);
+  // Nothing is set aside for it. This only keeps a modest test from paying for a greedy build.
+  request.bounds.memory = options_.budget.memory / 4;
+  return run_test(site_, request, claim, log).outcome;
 }
 
 Outcome LocalExecutor::finish(Job& job, Attempt& attempt) {

@@ -1,9 +1,9 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "audit/audit.hpp"
 #include "base/error.hpp"
 #include "matrix/template.hpp"
+#include "steps/promises.hpp"
 #include "steps/step.hpp"
 #include "wheel/inspect.hpp"
 #include "wheel/stamp.hpp"
@@ -62,11 +62,12 @@ class Finisher {
   StepResult run() {
     StepResult result{.outcome = {Status::built}};
     std::vector<AuditReport> reports;
+    std::vector<Library> libraries;
     for (const auto& [name, digest] : manifest_.inputs) {
       StoredFile file{name, digest, fs::file_size(blobs_.path(digest))};
       if (is_internal(name)) continue;
       if (!name.ends_with(".whl")) {
-        add_loose_library(file);
+        if (auto library = read_loose_library(file, blobs_)) libraries.push_back(*library);
       } else {
         const PartOutput* origin = builder_of({.path = name, .sha256 = digest}, manifest_.parts);
         WheelContents contents = read(file);
@@ -87,8 +88,11 @@ class Finisher {
       progress_.note(fmt::format("{} sha256:{}", file.name, file.sha256));
       result.outputs.push_back(file);
     }
-    if (auto refused = reports.empty() ? audit_loose_libraries() : find_unused_part(reports)) {
-      return *refused;
+    if (reports.empty()) {
+      if (auto refused = audit_loose_libraries(libraries)) return *refused;
+    } else if (const std::string unused = find_unused_part(manifest_, reports, libraries);
+               !unused.empty()) {
+      return failure("no wheel holds " + unused, "pack it, or add \"parts\" to audit.skip");
     }
     const std::string record = serialize(reports);
     result.outputs.push_back({audit_record, blobs_.put_text(record), record.size()});
@@ -96,75 +100,14 @@ class Finisher {
   }
 
  private:
-  [[nodiscard]] bool skips(const char* check) const {
-    return contains(settings_.audit.skip, check);
-  }
-
-  void add_loose_library(const StoredFile& file) {
-    if (!glob_matches("*.so", file.name) && !glob_matches("*.so.*", file.name)) return;
-    const File opened(blobs_.path(file.sha256), O_RDONLY);
-    const Binary binary(opened, file.size);
-    if (!binary.starts_with("\177ELF")) return;
-    if (auto library = read_library(file.name, binary, {})) {
-      library->sha256 = file.sha256;
-      loose_.libraries.push_back(std::move(*library));
-    }
-  }
-
   /// A cell whose product is bare libraries has promised GPU code as much as one with a wheel.
-  std::optional<StepResult> audit_loose_libraries() {
-    if (loose_.libraries.empty()) return std::nullopt;
-    loose_.file = loose_.libraries[0].path;
-    AuditReport report{.contents = loose_};
-    audit_gpu_code(report, expectations(nullptr, false));
-    std::erase_if(report.problems, [&](const Finding& f) { return skips(f.check.c_str()); });
+  std::optional<StepResult> audit_loose_libraries(const std::vector<Library>& libraries) {
+    if (libraries.empty()) return std::nullopt;
+    AuditReport report{.contents = {.file = libraries[0].path, .libraries = libraries}};
+    audit_gpu_code(report, promises_of(manifest_, nullptr, false));
+    std::erase_if(report.problems,
+                  [&](const Finding& f) { return contains(settings_.audit.skip, f.check); });
     return report.ok() ? std::nullopt : std::optional(explain(report));
-  }
-
-  [[nodiscard]] std::optional<StepResult> find_unused_part(
-      const std::vector<AuditReport>& reports) const {
-    Strings held;  // Digests and file names.
-    std::vector<Library> libraries = loose_.libraries;
-    for (const AuditReport& report : reports) {
-      libraries.insert(libraries.end(), report.contents.libraries.begin(),
-                       report.contents.libraries.end());
-    }
-    for (const Library& library : libraries)
-      append(held, {library.sha256, fs::path(library.path).filename()});
-    for (const PartOutput& part : manifest_.parts) {
-      std::string lacking;
-      bool used = false;
-      for (const auto& [name, digest] : part.files) {
-        if (glob_matches("*.so*", name)) lacking = name;
-        used = used || contains(held, digest) || contains(held, fs::path(name).filename().string());
-      }
-      // What a repair bundles has a new name, so a cell with a toolkit of its own is not held to
-      // this.
-      if (used || lacking.empty() || !part.accel.has_toolkit() || skips("parts") ||
-          manifest_.recipe.target.accel.has_toolkit()) {
-        continue;
-      }
-      return failure(
-          fmt::format("no wheel holds {} or another library from {}", lacking, part.name),
-          "pack it, or add \"parts\" to audit.skip");
-    }
-    return std::nullopt;
-  }
-
-  /// `origin` is the part that built the whole wheel, if one did.
-  [[nodiscard]] Expectations expectations(const PartOutput* origin, bool is_companion) const {
-    const Target& target = manifest_.recipe.target;
-    Expectations expected{.settings = settings_.audit, .target = target, .parts = manifest_.parts};
-    // GPU code is read only from Linux's libraries.
-    if (target.os != "linux") return expected;
-    if (origin != nullptr) {
-      expected.accel = origin->accel;
-      expected.gpu_archs = origin->gpu_archs;
-    } else if (!is_companion && (target.accel.has_toolkit() || manifest_.parts.empty())) {
-      expected.accel = target.accel;
-      expected.gpu_archs = manifest_.recipe.gpu_archs;
-    }
-    return expected;
   }
 
   WheelContents read(const StoredFile& file) {
@@ -262,12 +205,12 @@ class Finisher {
       contents.sha256 = file.sha256;
       contents.size = file.size;
     }
-    // A cell's pure wheel beside its GPU wheel promises no toolkit.
 
     const auto wheels =
         std::count_if(manifest_.inputs.begin(), manifest_.inputs.end(),
                       [](const auto& input) { return input.first.ends_with(".whl"); });
-    Expectations expected = expectations(origin, wheels > 1 && contents.libraries.empty());
+    Expectations expected =
+        promises_of(manifest_, origin, wheels > 1 && contents.libraries.empty());
 
     const auto torch = manifest_.inputs.find(torch_record);
     const Strings facts =
@@ -306,7 +249,6 @@ class Finisher {
   const Manifest& manifest_;
   const Finishing& settings_;
   const Repairer& repair_;
-  WheelContents loose_;
   Progress& progress_;
 };
 

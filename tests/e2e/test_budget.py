@@ -7,7 +7,8 @@ import pytest
 from support import BASE_IMAGE, facts_of, need
 
 # Takes 150 MiB for each of its jobs, and holds it long enough to be seen.
-HOG = """python -c 'import os, time; a = b"x" * (150 * int(os.environ["MAX_JOBS"]) << 20); time.sleep(2)'"""
+TAKE = 'b"x" * (150 * int(os.environ["MAX_JOBS"]) << 20)'
+HOG = f"python -c 'import os, time; held = {TAKE}; time.sleep(2)'"
 
 
 def attempts(project, cell):

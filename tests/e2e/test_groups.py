@@ -18,6 +18,7 @@ def stuck(conda):
         run.group = "${{ env.NAP | default('') }}"
         build = { env.N = "${{ n }}", ccache = false }
         test.command = "true"
+        release = { channel = "test", index = "${{ n }}" }
         override = [
           { when.n = "testing", test.command = "echo in its test; ${{ env.NAP }}" },
           { when.n = "building", build.before = "echo in its build; ${{ env.NAP }}" },
@@ -39,6 +40,8 @@ def assert_ended_cleanly(stuck, status, code):
     assert report["cells"][1]["build_status"] == "built" and report["cells"][1]["artifacts"]
     assert stderr.count(f"was {status}") == 1
     assert not any(word in stderr for word in ("error", "failed", "retry", "warning"))
+    stuck.run("publish", report["run"], "--to", stuck.top / "site", code=1)
+    assert f"building: {status}" in stuck.stderr and not (stuck.top / "site").exists()
     wait_until(lambda: not processes_with(stuck.sleeper), 10)
     return report
 

@@ -43,7 +43,10 @@ def test_each_library_is_judged_by_the_part_cell_that_built_it(libs):
 def test_a_bare_library_is_registered_only_with_its_gpu_code(libs):
     libs.matrix("""
         matrix.accel = "cu126"
-        build = { command = 'make -C csrc OUT="$WHEELGRID_OUT"', outputs = "*.so", gpu-archs = "8.0" }
+        [build]
+        command = 'make -C csrc OUT="$WHEELGRID_OUT"'
+        outputs = "*.so"
+        gpu-archs = "8.0"
     """)
     assert libs.build_one()["artifacts"][0]["file"] == "libsquare_cu126.so"
     assert (

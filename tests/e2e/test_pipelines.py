@@ -21,7 +21,7 @@ HELION_CELLS = """
     test-cu130-py3.12-pytorch-nightly-cute-b200
     test-rocm7.0-py3.12-pytorch-nightly-triton-mi325x
     test-tpu-py3.12-pytorch-nightly-pallas-tpu
-""".split()
+"""
 
 
 def options(name, *profiles):
@@ -57,7 +57,7 @@ def test_the_other_pipelines_cells(project):
     assert len(plan(project, "bitsandbytes", "release")[0]) == 4
 
     cells, builds = plan(project, "helion")
-    assert ([cell["name"] for cell in cells], len(builds)) == (HELION_CELLS, 1)
+    assert ([cell["name"] for cell in cells], len(builds)) == (HELION_CELLS.split(), 1)
     assert [cell["test"]["gpu_count"] for cell in cells] == [1] * 6 + [4] + [1] * 4 + [0]
 
     values = itertools.product(["x86", "arm"], ["gcc", "clang"], range(9, 14))
@@ -141,7 +141,7 @@ def test_bitsandbytes_runs(conda, podman):
 @pytest.mark.slow
 def test_helion_runs(conda, podman):
     report = conda.build(*options("helion", "local-images"))
-    assert list(statuses(report)) == HELION_CELLS and results_of(report) == ["passed"] * 12
+    assert list(statuses(report)) == HELION_CELLS.split() and results_of(report) == ["passed"] * 12
 
 
 @pytest.mark.slow

@@ -18,7 +18,9 @@ def test_a_rebuild_uses_the_runs_inputs_though_all_has_moved_on(conda, served):
         index-url = "{url}"
         requires = "helper"
         env = {{ N = "${{{{ n }}}}", SEEN = "${{{{ env.WORD }}}} ${{{{ run.date }}}}" }}
-        before = 'echo "$(python -m helper) $(cat said) $(git rev-parse HEAD)" > "$WHEELGRID_OUT/z.txt"'
+        before = '''
+          echo $(python -m helper) $(cat said) $(git rev-parse HEAD) > "$WHEELGRID_OUT/z.txt"
+        '''
         outputs = "z.txt"
     """)
     commit = conda.commit()
@@ -63,9 +65,14 @@ def test_check_names_the_files_that_differ_and_changes_nothing(quick):
 def test_only_also_picks_the_cells_of_parts(quick):
     quick.options += [option.replace("build.", "part.lib.build.") for option in quick.options]
     quick.matrix("""
-        build = { needs = "lib", command = 'cat "$WHEELGRID_INPUTS"/lib/*/* > "$WHEELGRID_OUT/all"', outputs = "all" }
-        part.lib.matrix.n = [1, 2]
-        part.lib.build = { command = 'echo ${{ n }}-$(date +%s%N) > "$WHEELGRID_OUT/lib"', outputs = "lib" }
+        [build]
+        needs = "lib"
+        command = 'cat "$WHEELGRID_INPUTS"/lib/*/* > "$WHEELGRID_OUT/all"'
+        outputs = "all"
+        [part.lib]
+        matrix.n = [1, 2]
+        build.command = 'echo ${{ n }}-$(date +%s%N) > "$WHEELGRID_OUT/lib"'
+        build.outputs = "lib"
     """)
     before = Path(quick.build_one()["artifacts"][0]["path"]).read_text().split()
     report = quick.json("rebuild", "latest", "--only", "n=2")

@@ -84,10 +84,14 @@ def test_what_cannot_run_here_is_no_runner_and_says_what_it_needs(conda):
     add_gpus(conda, "Tesla T4, 7.5", "Tesla T4, 7.5")
     conda.matrix("""
         matrix.include = [
-          { gpu = "T4", n = 2 }, { gpu = "7.5", n = 1 }, { gpu = "T4", n = 4 }, { gpu = "H100", n = 1 },
-          { n = 0, label = "icelake" },
+          { gpu = "T4", n = 2 }, { gpu = "7.5", n = 1 }, { gpu = "T4", n = 4 },
+          { gpu = "H100", n = 1 }, { n = 0, label = "icelake" },
         ]
-        test = { command = "true", gpu = "${{ gpu }}", gpu-count = "${{ n }}", runs-on = "${{ label }}" }
+        [test]
+        command = "true"
+        gpu = "${{ gpu }}"
+        gpu-count = "${{ n }}"
+        runs-on = "${{ label }}"
     """)
     cells = conda.build(code=3)["cells"]
     assert [cell["test_status"] for cell in cells] == ["passed"] * 2 + ["no-runner"] * 3
@@ -162,7 +166,10 @@ def test_an_image_gets_its_gpus_by_the_engines_documented_flags(request, conda, 
     # The real engine, less the flags that need a real GPU.
     script = f"""for word; do
           shift
-          case $word in --device=* | --gpus=*) echo "$word" >>{conda.top}/flags ;; *) set -- "$@" "$word" ;; esac
+          case $word in
+            --device=* | --gpus=*) echo "$word" >>{conda.top}/flags ;;
+            *) set -- "$@" "$word" ;;
+          esac
         done
         exec {shutil.which(engine)} "$@"
     """
