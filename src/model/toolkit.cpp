@@ -36,7 +36,7 @@ Strings cuda_targets(const std::string& series) {
   static const std::map<std::string, std::string> table = {
       {"11.8", "3.5 3.7 " + base},
       {"12.1", base + "9.0a"},
-      {"12.3", base + "9.0a"},
+      {"12.3", base + "9.0a"},  // Inferred: its neighbours agree.
       {"12.4", base + "9.0a"},
       {"12.6", base + "9.0a"},
       {"12.8", base + "9.0a 10.0 10.0a 10.1 10.1a 12.0 12.0a"},

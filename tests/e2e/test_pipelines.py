@@ -115,9 +115,11 @@ def test_fbgemm_builds_and_imports_side_by_side(conda, pythons):
 
 
 @pytest.mark.slow
-def test_nova_runs(conda, podman):
+@pytest.mark.parametrize(("profile", "count"), [("pr", 5), ("nightly", 25)])
+def test_nova_runs(conda, podman, profile, count):
     podman("cuda", "rocm")
-    assert results_of(conda.build(*options("nova", "pr", "local-images"))) == ["passed"] * 5
+    report = conda.build(*options("nova", profile, "local-images"))
+    assert results_of(report) == ["passed"] * count
 
 
 @pytest.mark.slow
