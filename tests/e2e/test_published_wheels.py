@@ -35,6 +35,8 @@ def download(requirement):
 def listed_by_cuobjdump(cuobjdump, file):
     def listed(option):
         text = subprocess.run([cuobjdump, option, file], capture_output=True, text=True).stdout
+        # It gives five of cuBLAS's cubins names such as sm_61a, but such forms begin with sm_90.
+        text = re.sub(r"(\.sm_[5-8]\d)a\.", r"\1.", text)
         return set(re.findall(r"\.sm_(\d+[af]?)\.(?:cubin|ptx)$", text, re.M))
 
     return {f"sm_{n}" for n in listed("-lelf")} | {f"compute_{n}" for n in listed("-lptx")}
