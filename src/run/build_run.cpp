@@ -57,10 +57,8 @@ void describe_sources(Setup& setup, const Matrix& matrix, const std::stop_token&
 class Courier {
  public:
   Courier(Setup& setup, const BuildOptions& options, Observer& observer)
-      : setup_(setup),
-        store_(setup.site.store),
-        wheelhouse_(options.out, store_.blobs()),
-        observer_(observer) {
+      : setup_(setup), store_(setup.site.store), observer_(observer) {
+    if (!options.trial) wheelhouse_.emplace(options.out, store_.blobs());
     for (const Artifact& artifact : store_.artifacts(setup.site.run))
       had_files_.insert(artifact.cell);
   }
@@ -73,14 +71,14 @@ class Courier {
     std::vector<CellRecord> to_record = news;
     // A second attempt that gave nothing takes nothing from the first.
     std::erase_if(to_record, [&](const CellRecord& cell) {
-      return setup_.settings.trial || (cell.artifacts.empty() && had_files_.contains(cell.name));
+      return !wheelhouse_ || (cell.artifacts.empty() && had_files_.contains(cell.name));
     });
     store_.record_run_locks(setup_.site.run, setup_.locks.take_new_pins());
     store_.record_cells(setup_.site.run, to_record);
     for (const CellRecord& cell : to_record) {
       // The newer run may have filled this folder already.
       if (cell.outcome.status == Status::superseded || !placed_.insert(cell.name).second) continue;
-      wheelhouse_.place(cell.name, cell.artifacts);
+      wheelhouse_->place(cell.name, cell.artifacts);
     }
     for (const CellRecord& cell : news) {
       if (cell.outcome.status != Status::running) observer_.cell_done(cell);
@@ -89,13 +87,13 @@ class Courier {
 
   void finish() {
     deliver();
-    wheelhouse_.write_summary();
+    if (wheelhouse_) wheelhouse_->write_summary();
   }
 
  private:
   Setup& setup_;
   Store& store_;
-  Wheelhouse wheelhouse_;
+  std::optional<Wheelhouse> wheelhouse_;  // A trial leaves no files.
   Observer& observer_;
   std::vector<CellRecord> news_;
   std::set<std::string> had_files_;

@@ -54,7 +54,7 @@ def compile_in_cells(top, store, matrix):
     project.write("demo.hpp", (DEMO / "src/demo.hpp").read_text())
     project.matrix(matrix)
     house = project.folder / "wheelhouse"
-    project.build()
+    project.build("--set", "audit.skip=gpu-code")  # Some lack targets on purpose.
     return {file.stem: file.read_bytes() for file in house.glob("*/*.so")}
 
 
