@@ -16,7 +16,7 @@ namespace {
 template <typename Parse>
 auto option(const char* name, const std::string& text, const Parse& parse,
             const std::string& hint) {
-  const auto value = parse(lower(trim(text)));
+  auto value = parse(lower(trim(text)));
   if (text.empty() || value) return value;
   throw Error(fmt::format("{} cannot be \"{}\"", name, text), hint, Fault::usage);
 }

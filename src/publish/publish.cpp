@@ -45,6 +45,18 @@ Strings shelves_with(const std::string& subject, const std::string& top, IndexTa
               Fault::usage);
 }
 
+void refuse_if_unfinished(const std::string& subject, const std::string& top, IndexTarget& target,
+                          IndexUpdate& reader) {
+  const auto is_subject = [&](const auto& file) { return is_meant(subject, file.first); };
+  for (const fs::path page : target.list(top, 8)) {
+    if (page.filename() != "withheld.json") continue;
+    const auto& pending = reader.shelf(path_in(top, page.parent_path())).withheld.pending;
+    if (std::none_of(pending.begin(), pending.end(), is_subject)) continue;
+    throw Error(fmt::format("the publishing of {} to the {} channel did not finish", subject, top),
+                "run that `wheelgrid publish` again first");
+  }
+}
+
 }  // namespace
 
 void check_size(const Artifact& artifact, const Destination& to, std::uint64_t usual) {
@@ -106,14 +118,7 @@ std::vector<Action> promote(const std::string& subject, const Destination& to, S
   const auto target = open_target(to.address, to.dry_run, to.scratch);
   IndexUpdate source(*target, to.scratch);
   IndexUpdate update(*target, to.scratch);
-  const auto is_subject = [&](const auto& file) { return is_meant(subject, file.first); };
-  for (const fs::path page : target->list(from, 8)) {
-    if (page.filename() != "withheld.json") continue;
-    const auto& pending = source.shelf(path_in(from, page.parent_path())).withheld.pending;
-    if (std::none_of(pending.begin(), pending.end(), is_subject)) continue;
-    throw Error(fmt::format("the publishing of {} to the test channel did not finish", subject),
-                "run that `wheelgrid publish` again first");
-  }
+  refuse_if_unfinished(subject, from, *target, source);
 
   std::vector<Publication> publications;
   for (const std::string& folder : shelves_with(subject, from, *target, to.scratch)) {

@@ -26,7 +26,7 @@ class DigestCache {
   struct Entry {
     std::array<std::uint64_t, 5> identity;
     std::array<char, 64> digest;
-    auto operator<=>(const Entry&) const = default;
+    bool operator<(const Entry& other) const { return identity < other.identity; }
   };
 
   fs::path file_;

@@ -171,8 +171,7 @@ TEST_F(MatrixTest, AllowsWhatTheTablesOrTheMatrixAllow) {
        {"matrix = { accel = 'cu118', compiler = 'gcc-12' }\ntoolkit.cu118.max-gcc = 12",
         "matrix.accel = 'cu126'\nbuild.gpu-archs = '8.0'\ntest.gpu = 'A10'", "test.gpu = 'T4'",
         "matrix.gpu = ['T4', 'A10']\nrelease.channel = 'test'",
-        "matrix.compiler = ['gcc', 'clang']\nrelease = { channel = 'test', index = '${{ compiler "
-        "}}' }"}) {
+        "matrix.compiler = ['gcc', 'clang']\nrelease = {channel='test', index='${{compiler}}'}"}) {
     EXPECT_EQ(errors(text), "") << text;
   }
   EXPECT_THAT(load("matrix.accel = 'cu149'").warnings.at(0).message, HasSubstr("not known"));
