@@ -17,6 +17,7 @@ std::string excerpt(const SourceLocation& where) {
   if (where.line > lines.size()) return {};
   std::string line = lines[where.line - 1];
   if (line.ends_with('\r')) line.pop_back();
+  if (line.size() > 1000) return {};
   const std::string number = std::to_string(where.line);
   return fmt::format("  {} | {}\n  {} | {}^\n", number, printable(line),
                      std::string(number.size(), ' '),

@@ -12,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "base/sha256.hpp"
+#include "base/text.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -81,6 +82,14 @@ std::string read_file(const fs::path& path) {
   return bytes;
 }
 
+std::string read_tail(const fs::path& path, std::size_t size) {
+  const File file(path, O_RDONLY);
+  const bool cuts = ::lseek(file.descriptor(), -static_cast<off_t>(size), SEEK_END) > 0;
+  std::string bytes;
+  file.read([&](std::string_view piece) { bytes += piece; });
+  return cuts ? bytes.substr(bytes.find('\n') + 1) : bytes;
+}
+
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
   File(path, O_WRONLY | O_CREAT | O_TRUNC, mode).write(bytes);
 }
@@ -113,6 +122,11 @@ bool remove_tree(const fs::path& path) noexcept {
 bool is_within(const fs::path& path, const fs::path& folder) {
   const fs::path relative = path.lexically_relative(folder);
   return !relative.empty() && *relative.begin() != "..";
+}
+
+bool is_inner_name(const std::string& name) {
+  const Strings parts = split(name, '/');
+  return printable(name) == name && !contains(parts, "") && !contains(parts, "..");
 }
 
 TemporaryFolder::TemporaryFolder(const fs::path& parent) : path_(parent / random_hex(16)) {

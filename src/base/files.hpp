@@ -52,6 +52,8 @@ class PendingFile {
 };
 
 std::string read_file(const fs::path& path);
+/// At most the last `size` bytes, from the start of a line if it cuts.
+std::string read_tail(const fs::path& path, std::size_t size);
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode = 0666);
 void replace_file(const fs::path& path, std::string_view bytes);
 std::string sha256_file(const fs::path& path);
@@ -62,6 +64,9 @@ bool remove_tree(const fs::path& path) noexcept;
 
 /// Whether `path` is `folder` or lies under it, going by their text.
 bool is_within(const fs::path& path, const fs::path& folder);
+
+/// Whether a name from outside is safe to put under a folder, and to list.
+bool is_inner_name(const std::string& name);
 
 /// A new folder, removed with its content when the object goes.
 class TemporaryFolder {

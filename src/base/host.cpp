@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 
 #include "base/files.hpp"
@@ -64,6 +65,12 @@ fs::path xdg_folder(const char* variable, const char* fallback) {
   if (fs::path folder = host_variable(variable); folder.is_absolute()) return folder;
   const fs::path home = host_variable("HOME");
   return home.empty() ? home : home / fallback;
+}
+
+std::string host_identity() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data() + (' ' + join(words_of("/etc/machine-id"), ""));
 }
 
 int usable_cores() {

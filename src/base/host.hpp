@@ -21,6 +21,9 @@ std::optional<std::filesystem::path> find_program(const std::string& name);
 /// `$<variable>`, or else `$HOME/<fallback>`. Empty if neither is set.
 std::filesystem::path xdg_folder(const char* variable, const char* fallback);
 
+/// Tells this machine from others.
+std::string host_identity();
+
 /// What this process may use: its CPU affinity and cgroup limits, not the size of the machine.
 int usable_cores();
 std::uint64_t usable_memory();

@@ -37,4 +37,7 @@ struct ProcessResult {
 /// Throws Cancelled when `stop` fires, and Error when the program cannot start.
 ProcessResult run_process(const Command& command, const std::stop_token& stop = {});
 
+/// Runs a program on the caller's own terminal, with `argv`, `env` and `folder` alone.
+int run_attached(const Command& command, const std::stop_token& stop);
+
 }  // namespace wheelgrid

@@ -21,6 +21,10 @@ class Sha256 {
 
 std::string sha256(std::string_view bytes);
 
+inline bool is_digest(std::string_view text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 /// Hex digits from the system's random source, for names that must not collide.
 std::string random_hex(std::size_t digits);
 

@@ -11,6 +11,20 @@
 namespace wheelgrid {
 namespace {
 
+constexpr std::size_t deepest = 64;
+
+/// toml++ bounds the nesting of values, but follows a dotted key until the stack is full.
+void check_dotted_keys(const std::shared_ptr<const SourceText>& source) {
+  std::uint32_t number = 0;
+  for (const std::string& line : split(source->text, '\n')) {
+    ++number;
+    if (static_cast<std::size_t>(std::count(line.begin(), line.end(), '.')) < 64 * deepest)
+      continue;
+    throw error_at({source, number, 1}, "this line has over 4,000 dots",
+                   "nest less deeply, or break the line");
+  }
+}
+
 class Converter {
  public:
   explicit Converter(const std::shared_ptr<const SourceText>& source)
@@ -20,14 +34,16 @@ class Converter {
     return {source_, region.begin.line, region.begin.column};
   }
 
-  [[nodiscard]] Value convert(const toml::node& node) const {
+  [[nodiscard]] Value convert(const toml::node& node, std::size_t depth = 0) const {
     Value value{.where = locate(node.source())};
+    if (depth > deepest)
+      throw error_at(value.where, "this is nested over 64 deep", "nest less deeply");
     if (const auto* table = node.as_table()) {
       value.kind = Value::Kind::table;
-      value.items = entries(*table);
+      value.items = entries(*table, depth + 1);
     } else if (const auto* list = node.as_array()) {
       value.kind = Value::Kind::list;
-      for (const toml::node& item : *list) value.items.push_back(convert(item));
+      for (const toml::node& item : *list) value.items.push_back(convert(item, depth + 1));
     } else if (const auto* text = node.as_string()) {
       value.text = text->get();
     } else if (const auto* integer = node.as_integer()) {
@@ -55,10 +71,10 @@ class Converter {
   }
 
  private:
-  [[nodiscard]] std::vector<Value> entries(const toml::table& table) const {
+  [[nodiscard]] std::vector<Value> entries(const toml::table& table, std::size_t depth) const {
     std::vector<Value> items;
     for (const auto& [key, node] : table) {
-      items.push_back(convert(node));
+      items.push_back(convert(node, depth));
       items.back().key = key.str();
       items.back().key_where = locate(key.source());
     }
@@ -108,13 +124,16 @@ std::string Value::kind_name() const {
 }
 
 Value parse_toml(const std::shared_ptr<const SourceText>& source) {
+  check_dotted_keys(source);
   const Converter converter(source);
   try {
     return converter.convert(toml::parse(source->text));
   } catch (const toml::parse_error& error) {
     const SourceLocation where = converter.locate(error.source());
     throw error_at(where, fmt::format("invalid TOML: {}", error.description()),
-                   converter.syntax_hint(where));
+                   error.description().find("utf-8") != std::string::npos
+                       ? "it is in another encoding; save it as UTF-8"
+                       : converter.syntax_hint(where));
   }
 }
 

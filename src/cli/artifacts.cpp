@@ -13,8 +13,8 @@
 namespace wheelgrid {
 namespace {
 
-std::vector<Artifact> artifacts_in_scope(Store& store, const Arguments& arguments) {
-  return store.artifacts(arguments.run.empty() ? "" : find_run(store, arguments));
+std::string run_in_scope(Store& store, const Arguments& arguments) {
+  return arguments.run.empty() ? "" : find_run(store, arguments);
 }
 
 bool matches(const Artifact& artifact, const std::string& word) {
@@ -28,12 +28,14 @@ bool matches(const Artifact& artifact, const std::string& word) {
 std::vector<Artifact> find_artifacts(Store& store, const Arguments& arguments) {
   std::vector<Artifact> found;
   std::map<std::string, std::string> newest_run;
-  for (const Artifact& artifact : artifacts_in_scope(store, arguments)) {
-    if (matches(artifact, arguments.subject) &&
-        newest_run.try_emplace(artifact.cell, artifact.run).first->second == artifact.run) {
-      found.push_back(artifact);
+  store.visit_artifacts(run_in_scope(store, arguments), [&](const std::vector<Artifact>& page) {
+    for (const Artifact& artifact : page) {
+      if (matches(artifact, arguments.subject) &&
+          newest_run.try_emplace(artifact.cell, artifact.run).first->second == artifact.run) {
+        found.push_back(artifact);
+      }
     }
-  }
+  });
   for (const Artifact& artifact : found) {
     if (!artifact.expired) continue;
     throw Error(fmt::format("{} of run {} has expired; its sha256 was {}", artifact.file,
@@ -95,13 +97,20 @@ std::string details_text(const Artifact& artifact, const JobRecord& build, const
 
 int artifacts_list_command(const Arguments& arguments) {
   Store store(store_folder(arguments), Store::Access::read);
-  std::vector<Artifact> artifacts = artifacts_in_scope(store, arguments);
-  std::erase_if(artifacts, [&](const Artifact& artifact) {
+  const auto is_unwanted = [&](const Artifact& artifact) {
     return !arguments.names.empty() &&
            std::none_of(arguments.names.begin(), arguments.names.end(),
                         [&](const std::string& word) { return matches(artifact, word); });
+  };
+  bool is_first = true;
+  store.visit_artifacts(run_in_scope(store, arguments), [&](std::vector<Artifact> page) {
+    std::erase_if(page, is_unwanted);
+    if (page.empty()) return;
+    print(stdout, arguments.json ? artifacts_json_piece(page, is_first) : artifacts_text(page));
+    is_first = false;
   });
-  print(stdout, arguments.json ? artifacts_json(artifacts) : artifacts_text(artifacts));
+  if (arguments.json || is_first)
+    print(stdout, arguments.json ? artifacts_json_piece({}, is_first) : artifacts_text({}));
   return exit_code::done;
 }
 
@@ -154,25 +163,30 @@ int artifacts_pin_command(const Arguments& arguments) {
 
 int artifacts_verify_command(const Arguments& arguments) {
   Store store(store_folder(arguments), Store::Access::read);
-  std::map<std::string, Strings> users;
-  for (const std::string& digest : store.needed_blobs()) users[digest];
-  for (const Artifact& artifact : store.artifacts()) {
-    if (users.contains(artifact.sha256))
-      users[artifact.sha256].push_back(artifact.cell + '/' + artifact.file);
+  const std::set<std::string> needed = store.needed_blobs();
+  std::map<std::string, BadBlob> faults;
+  for (const std::string& digest : needed) {
+    const Blobs::Health health = store.blobs().check(digest);
+    if (health != Blobs::Health::intact)
+      faults[digest] = {digest, health == Blobs::Health::missing ? "missing" : "damaged"};
   }
+  store.visit_artifacts({}, [&](const std::vector<Artifact>& page) {
+    for (const Artifact& artifact : page) {
+      if (faults.contains(artifact.sha256))
+        faults[artifact.sha256].artifacts.push_back(artifact.cell + '/' + artifact.file);
+    }
+  });
   std::vector<BadBlob> bad;
   std::string text;
-  for (const auto& [digest, artifacts] : users) {
-    const Blobs::Health health = store.blobs().check(digest);
-    if (health == Blobs::Health::intact) continue;
-    bad.push_back({digest, health == Blobs::Health::missing ? "missing" : "damaged", artifacts});
-    text +=
-        fmt::format("{} {} {}\n", bad.back().problem, digest,
-                    artifacts.empty() ? "(a log or an input)" : printable(join(artifacts, " ")));
+  for (const auto& [digest, fault] : faults) {
+    bad.push_back(fault);
+    text += fmt::format(
+        "{} {} {}\n", fault.problem, digest,
+        fault.artifacts.empty() ? "(a log or an input)" : printable(join(fault.artifacts, " ")));
   }
-  text += fmt::format("{} checked, {} bad\n", count_of(users.size(), "file"), bad.size());
+  text += fmt::format("{} checked, {} bad\n", count_of(needed.size(), "file"), bad.size());
   if (!bad.empty()) text += "hint: a bad file is never served; `wheelgrid build` builds it again\n";
-  print(stdout, arguments.json ? verify_json(users.size(), bad) : text);
+  print(stdout, arguments.json ? verify_json(needed.size(), bad) : text);
   return bad.empty() ? exit_code::done : exit_code::failed;
 }
 

@@ -4,11 +4,13 @@
 
 #include "cli/commands.hpp"
 #include "cli/signals.hpp"
+#include "report/actions.hpp"
 #include "report/json_report.hpp"
 #include "report/progress_view.hpp"
 #include "report/table.hpp"
 #include "report/text_report.hpp"
 #include "run/rebuild.hpp"
+#include "slurm/slurm.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -25,10 +27,41 @@ RepeatedOptions repeated_options(const Arguments& arguments, const std::string& 
            : "rebuild " + joined_run) +
       options.for_logs + option("--out", arguments.out) + option("--date", arguments.date) +
       option("--engine", arguments.engine == "auto" ? "" : arguments.engine);
+  options.for_build +=
+      option("--executor", arguments.executor == "local" ? "" : arguments.executor);
   for (const std::string& value : arguments.assignments)
     options.for_build += option("--set", value);
   for (const std::string& value : arguments.labels) options.for_build += option("--label", value);
   return options;
+}
+
+RunReport run_here_or_on_slurm(const Arguments& arguments, const MatrixRequest& request,
+                               const Matrix& matrix, BuildOptions options, Store& store,
+                               const std::stop_token& stop) {
+  if (arguments.executor == "slurm") {
+    const SlurmOptions slurm{options.engine, options.threads,
+                             options.memory > 0 ? options.memory : matrix.run.memory,
+                             matrix.run.queue_timeout};
+    options.make_runner = [slurm](Site& site) { return make_slurm_runner(site, slurm); };
+  }
+  const auto view = make_progress_view();
+  recover_slurm_jobs(store, *view);
+  return run_matrix(request, matrix, options, store, *view, stop);
+}
+
+int build_shard(const Arguments& arguments) {
+  Store store(store_folder(arguments), Store::Access::read);
+  BuildOptions options = build_options(arguments);
+  options.run = find_run(store, arguments);
+  options.shard = arguments.shard;
+  const RunRecord run = store.run(options.run);
+  MatrixRequest request = recorded_request(run, store.blobs());
+  for (const auto& [kind, value] : run.inputs) {
+    if (kind == "only") request.only.push_back(value);
+    if (kind == "name") request.names.push_back(value);
+    if (kind == "refresh") options.refresh = true;
+  }
+  return run_and_report(arguments, request, load_matrix(request), options);
 }
 
 }  // namespace
@@ -41,7 +74,7 @@ int run_and_report(const Arguments& arguments, const MatrixRequest& request, con
 
   RunReport report;
   try {
-    report = run_matrix(request, matrix, options, store, *make_progress_view(), signals.stop());
+    report = run_here_or_on_slurm(arguments, request, matrix, options, store, signals.stop());
   } catch (const Cancelled&) {
     print(stderr, "cancelled before the run began\n");
     if (arguments.json) print(stdout, run_json({.run = {.status = Status::cancelled}}));
@@ -52,6 +85,7 @@ int run_and_report(const Arguments& arguments, const MatrixRequest& request, con
   print(stream, run_text(report, options.out, repeated_options(arguments, options.run),
                          wants_colour(stream)));
   if (arguments.json) print(stdout, run_json(report));
+  if (is_under_actions()) report_to_actions(report, store);
 
   const Status status = report.run.status;
   // `wheelgrid cancel` counts as a SIGTERM.
@@ -65,7 +99,14 @@ int run_and_report(const Arguments& arguments, const MatrixRequest& request, con
   return succeeded(status) ? exit_code::done : exit_code::failed;
 }
 
+int worker_command(const Arguments& arguments) {
+  const SignalWatcher signals;
+  work_on_parcel(arguments.subject, cache_folder(), signals.stop());
+  return exit_code::done;
+}
+
 int build_command(const Arguments& arguments) {
+  if (!arguments.shard.empty()) return build_shard(arguments);
   const MatrixRequest request = matrix_request(arguments);
   const BuildOptions options = build_options(arguments);
   return run_and_report(arguments, request, load_and_warn(request), options);

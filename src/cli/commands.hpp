@@ -39,6 +39,7 @@ struct ReleaseArguments {
 struct Arguments {
   std::string program;  // As the user typed it.
   bool json = false;
+  bool parse_only = false;
   std::string store;
 
   std::string file;
@@ -59,6 +60,15 @@ struct Arguments {
   Strings labels;
   std::string group;
   std::string job;  // Of a workflow.
+  std::string executor = "local";
+  std::string remote_cache;
+  std::string ccache_remote;
+  bool remote_read_only = false;
+  std::string shard;
+  std::string format;
+  std::string command;  // For `shell`.
+  bool github = false;
+  Strings since;
 
   std::string run;
   std::string subject;  // The one cell or artifact that a command is about.
@@ -95,6 +105,15 @@ int import_command(const Arguments& arguments);
 int artifacts_add_command(const Arguments& arguments);
 int artifacts_pin_command(const Arguments& arguments);
 int artifacts_gc_command(const Arguments& arguments);
+int artifacts_export_command(const Arguments& arguments);
+int artifacts_import_command(const Arguments& arguments);
+int worker_command(const Arguments& arguments);
+int init_command(const Arguments& arguments);
+int doctor_command(const Arguments& arguments);
+int shell_command(const Arguments& arguments);
+int report_command(const Arguments& arguments);
+int schema_command(const Arguments& arguments);
+int completion_command(const Arguments& arguments);
 int rebuild_command(const Arguments& arguments);
 int publish_command(const Arguments& arguments);
 int promote_command(const Arguments& arguments);
@@ -107,6 +126,7 @@ int artifacts_verify_command(const Arguments& arguments);
 
 // What the commands share.
 MatrixRequest matrix_request(const Arguments& arguments);
+fs::path matrix_file(const Arguments& arguments);
 BuildOptions build_options(const Arguments& arguments);
 /// Runs the matrix, prints the report and returns the exit code.
 int run_and_report(const Arguments& arguments, const MatrixRequest& request, const Matrix& matrix,

@@ -9,8 +9,17 @@
 namespace wheelgrid {
 namespace {
 
-fs::path matrix_file(const Arguments& arguments) {
-  return arguments.file.empty() ? "wheelgrid.toml" : arguments.file;
+std::string or_variable(const std::string& given, const char* variable) {
+  return given.empty() ? host_variable(variable) : given;
+}
+
+/// A folder, made absolute for other machines; or a URL.
+std::string ccache_remote(const Arguments& arguments) {
+  std::string address = or_variable(arguments.ccache_remote, "WHEELGRID_CCACHE_REMOTE");
+  if (address.starts_with("file:")) address.erase(0, address.starts_with("file://") ? 7 : 5);
+  return address.empty() || address.find("://") != std::string::npos
+             ? address
+             : fs::absolute(address).string();
 }
 
 fs::path configured_folder(const char* variable, const char* xdg_variable, const char* in_home) {
@@ -21,6 +30,10 @@ fs::path configured_folder(const char* variable, const char* xdg_variable, const
 }
 
 }  // namespace
+
+fs::path matrix_file(const Arguments& arguments) {
+  return arguments.file.empty() ? "wheelgrid.toml" : arguments.file;
+}
 
 MatrixRequest matrix_request(const Arguments& arguments) {
   if (!arguments.date.empty() && !is_date(arguments.date)) {
@@ -53,7 +66,12 @@ BuildOptions build_options(const Arguments& arguments) {
           .memory = size_option("--memory", arguments.memory).value_or(0),
           .labels = arguments.labels,
           .no_test = arguments.no_test,
-          .group = arguments.group};
+          .group = arguments.group,
+          .remote_cache = or_variable(arguments.remote_cache, "WHEELGRID_REMOTE_CACHE"),
+          .ccache_remote = ccache_remote(arguments),
+          .remotes_are_read_only = arguments.remote_read_only ||
+                                   !contains(Strings{"", "0", "false"},
+                                             lower(host_variable("WHEELGRID_REMOTE_READ_ONLY")))};
 }
 
 std::vector<CellForecast> survey(const Arguments& arguments, const Matrix& matrix, bool compare) {

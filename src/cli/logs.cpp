@@ -38,7 +38,7 @@ std::pair<std::string, CellRecord> find_cell(Store& store, const Arguments& argu
 
 /// Bytes as they are for a pipe; for a terminal, line by line with nothing that could steer it.
 void print_log(const fs::path& file) {
-  const bool raw = !is_terminal(stdout);
+  const bool raw = !is_terminal(stdout) && !is_under_actions();
   std::string held;
   File(file, O_RDONLY).read([&](std::string_view bytes) {
     held += bytes;

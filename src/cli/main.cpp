@@ -5,6 +5,8 @@
 #include <map>
 
 #include "cli/commands.hpp"
+#include "cli/completion.hpp"
+#include "cli/examples.hpp"
 #include "report/json_report.hpp"
 #include "report/table.hpp"
 
@@ -13,15 +15,39 @@ namespace {
 
 using Handler = int (*)(const Arguments&);
 
+CommandShape shape_of(const CLI::App& app) {
+  CommandShape shape{app.get_name()};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty()) continue;
+    if (option->get_positional() && shape.positional.empty())
+      shape.positional = option->get_name(true);
+    // CLI11 tells the choices only as "TEXT:{a,b}".
+    const std::string type = option->get_type_name();
+    const Strings choices = tokens(type.substr(std::min(type.find('{'), type.size())), "{,}");
+    Strings names;
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+    for (const std::string& name : option->get_snames()) names.push_back('-' + name);
+    for (const std::string& name : names) {
+      if (option->get_items_expected_max() == 0) {
+        shape.flags.push_back(name);
+      } else {
+        shape.options[name] = choices;
+      }
+    }
+  }
+  for (const CLI::App* sub : app.get_subcommands({})) {
+    if (!sub->get_group().empty()) shape.commands.push_back(shape_of(*sub));
+  }
+  return shape;
+}
+
 class CommandLine {
  public:
   explicit CommandLine(Arguments& arguments) : arguments_(arguments) {
     app_.set_version_flag("--version", "wheelgrid " WHEELGRID_VERSION);
-    app_.footer(
-        "Examples:\n"
-        "  wheelgrid plan                      list the cells of wheelgrid.toml\n"
-        "  wheelgrid build --only accel=cu126  build some of them into wheelhouse/\n"
-        "  wheelgrid logs 3.12-cu126           read the log of one");
+    app_.footer(help_footer(""));
+    // For checking a command line, as the tests of the manual do.
+    app_.add_flag("--parse-only", arguments.parse_only)->group("");
     // These mean the same for every command, so they may stand before or after it.
     app_.fallthrough();
     app_.add_flag("--json", arguments.json, "Print one JSON document on standard output");
@@ -31,9 +57,13 @@ class CommandLine {
                     "Lay [profile.NAME] over the matrix file; repeatable")
         ->join(',');
 
+    add_first_steps();
     auto& plan = command(app_, "plan", "List the cells and their builds", plan_command);
     add_resolving(plan);
     plan.add_flag("--resolve", arguments.resolve, "Also lock their inputs, and say what is cached");
+    plan.add_option("--format", arguments.format,
+                    "github begins a run, and deals its jobs to runners")
+        ->check(CLI::IsMember({"text", "json", "github"}));
     add_build();
     add_resolving(command(app_, "explain", "Say why cells would build again", explain_command));
     command(app_, "runs", "List earlier runs", runs_command);
@@ -47,11 +77,22 @@ class CommandLine {
     auto& logs = command(app_, "logs", "Print the log of a cell", logs_command);
     logs.add_option("cell", arguments.subject, "The cell's name")->required();
     add_run(logs);
+    add_inspection();
     add_release();
     add_artifacts();
     add_audit();
     add_stamp();
+    command(app_, "schema", "Print a JSON Schema of the matrix file, for editors", schema_command);
+    command(app_, "completion", "Print a shell's completion script", completion_command)
+        .add_option("shell", arguments.subject, "bash, zsh or fish")
+        ->required();
+    command(app_, "worker", "Do one job on a Slurm node", worker_command)
+        .group("")
+        ->add_option("folder", arguments.subject)
+        ->required();
   }
+
+  [[nodiscard]] CommandShape shape() const { return shape_of(app_); }
 
   /// Null when the command line asked for help or the version, which is printed by then.
   Handler parse(int argc, char** argv) {
@@ -68,7 +109,7 @@ class CommandLine {
     while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
     if (handlers_.contains(chosen)) return handlers_[chosen];
     Strings names;
-    for (const CLI::App* sub : chosen->get_subcommands({})) names.push_back(sub->get_name());
+    for (const CommandShape& sub : shape_of(*chosen).commands) names.push_back(sub.name);
     throw Error("a command is missing", "choose from: " + join(names, ", "), Fault::usage);
   }
 
@@ -76,7 +117,7 @@ class CommandLine {
   CLI::App& command(CLI::App& parent, const char* name, const char* summary, Handler handler) {
     parent.require_subcommand(0, 1);
     CLI::App* sub = parent.add_subcommand(name, summary);
-    sub->footer("Every command also takes -f FILE, --profile NAME, --store DIR and --json.");
+    sub->footer(help_footer(&parent == &app_ ? name : parent.get_name() + ' ' + name));
     handlers_[sub] = handler;
     return *sub;
   }
@@ -90,16 +131,54 @@ class CommandLine {
     app.add_option("--run", arguments_.run, "A run's id, or `latest`");
   }
 
-  /// The options of every command that runs or looks up jobs.
-  void add_job_options(CLI::App& app) {
-    app.add_option("cells", arguments_.names, "Only the cells whose names match these globs");
-    add_repeatable(app, "--only", arguments_.only, "AXIS=GLOB[,GLOB]: only the cells that match");
+  void add_settings(CLI::App& app) {
     add_repeatable(app, "--set", arguments_.assignments, "KEY=VALUE: change one setting");
-    app.add_option("-o,--out", arguments_.out, "The output folder (default: wheelhouse)");
     app.add_option("--engine", arguments_.engine, "What runs the jobs; host has no isolation")
         ->check(CLI::IsMember({"auto", "sandbox", "docker", "podman", "host"}));
+  }
+
+  void add_selection(CLI::App& app) {
+    app.add_option("cells", arguments_.names, "Only the cells whose names match these globs");
+    add_repeatable(app, "--only", arguments_.only, "AXIS=GLOB[,GLOB]: only the cells that match");
+    add_settings(app);
+  }
+
+  /// The options of every command that runs or looks up jobs.
+  void add_job_options(CLI::App& app) {
+    add_selection(app);
+    app.add_option("-o,--out", arguments_.out, "The output folder (default: wheelhouse)");
     app.add_flag("--no-test", arguments_.no_test, "Leave out the test step");
     add_repeatable(app, "--label", arguments_.labels, "A label of this machine, for runs-on");
+    app.add_option("--remote-cache", arguments_.remote_cache,
+                   "A folder or rclone remote of locks and finished jobs");
+    app.add_option("--ccache-remote", arguments_.ccache_remote,
+                   "A folder or URL for ccache's remote storage");
+    app.add_flag("--remote-read-only", arguments_.remote_read_only, "Write to neither of those");
+  }
+
+  void add_first_steps() {
+    auto& init = command(app_, "init", "Write a first matrix file for a project", init_command);
+    init.add_option("source", arguments_.subject, "Its folder or sdist (default: this folder)");
+    init.add_flag("--github", arguments_.github, "Write a GitHub Actions workflow for it");
+    init.add_flag("--force", arguments_.force, "Replace the file");
+    auto& doctor =
+        command(app_, "doctor", "Say which cells this machine can build and test", doctor_command);
+    add_selection(doctor);
+    add_repeatable(doctor, "--label", arguments_.labels, "A label of this machine, for runs-on");
+  }
+
+  void add_inspection() {
+    auto& shell =
+        command(app_, "shell", "Open a shell in a cell's build environment", shell_command);
+    shell.add_option("cell", arguments_.subject, "The cell's name")->required();
+    shell.add_option("-c,--command", arguments_.command, "Run this in place of a shell");
+    shell.add_option("-o,--out", arguments_.out, "The output folder that its build had");
+    add_settings(shell);
+    auto& report = command(app_, "report", "Write a page about a run", report_command);
+    report.add_option("run", arguments_.run, "A run's id (default: `latest`)");
+    report.add_option("--format", arguments_.format, "Default: html, or markdown for a .md file")
+        ->check(CLI::IsMember({"html", "markdown"}));
+    report.add_option("-o,--out", arguments_.out, "The file to write");
   }
 
   void add_resolving(CLI::App& app) {
@@ -114,6 +193,11 @@ class CommandLine {
     add_resolving(build);
     build.add_flag("--force", arguments_.force, "Build cells that are cached too");
     build.add_option("--group", arguments_.group, "Supersede the running builds of this group");
+    auto* run = build.add_option("--run", arguments_.run, "A run from `plan --format github`");
+    auto* shard = build.add_option("--shard", arguments_.shard, "Do only this share of that run");
+    run->needs(shard->needs(run));
+    for (const char* fixed : {"cells", "--only", "--set", "--date", "--refresh", "--no-test"})
+      shard->excludes(fixed);
     auto& rebuild = command(app_, "rebuild", "Run cells of an earlier run again, from its record",
                             rebuild_command);
     rebuild.add_option("run", arguments_.run, "A run's id, or `latest`")->required();
@@ -122,6 +206,8 @@ class CommandLine {
     for (CLI::App* sub : {&build, &rebuild}) {
       sub->add_option("-j,--jobs", arguments_.threads, "Compiler threads over all cells")
           ->check(CLI::Range(1, 4096));
+      sub->add_option("--executor", arguments_.executor, "Where the jobs run")
+          ->check(CLI::IsMember({"local", "slurm"}));
       sub->add_option("--memory", arguments_.memory, "Memory over all cells, as in 16GiB");
     }
   }
@@ -186,6 +272,7 @@ class CommandLine {
 
   void add_artifacts() {
     CLI::App& artifacts = *app_.add_subcommand("artifacts", "Look into the registry");
+    artifacts.footer(help_footer("artifacts"));
     const char* subject = "A digest or its start, a cell, a file name or a label";
     auto& list = command(artifacts, "list", "List registered files", artifacts_list_command);
     list.add_option("artifact", arguments_.names, subject);
@@ -203,7 +290,16 @@ class CommandLine {
     auto& pin = command(artifacts, "pin", "Keep files from expiring", artifacts_pin_command);
     pin.add_option("artifact", arguments_.subject, subject)->required();
     pin.add_flag("--undo", arguments_.undo, "Let them expire again");
-    for (CLI::App* sub : {&list, &show, &get, &add, &pin}) add_run(*sub);
+    auto& send = command(artifacts, "export", "Write a run and all its files to one archive",
+                         artifacts_export_command);
+    send.add_option("--to,-o,--out", arguments_.out, "The archive, a .tar.zst")->required();
+    add_repeatable(send, "--since", arguments_.since,
+                   "Leave out the files of this archive, or of a folder of them");
+    command(artifacts, "import", "Take in archives, and join the pieces of a run",
+            artifacts_import_command)
+        .add_option("archives", arguments_.names, "Archives, or folders of them")
+        ->required();
+    for (CLI::App* sub : {&list, &show, &get, &add, &pin, &send}) add_run(*sub);
     auto& gc = command(artifacts, "gc", "Free the space of expired runs and idle caches",
                        artifacts_gc_command);
     gc.add_option("--older-than", arguments_.older_than,
@@ -236,8 +332,14 @@ int main(int argc, char** argv) {
   static_cast<void>(std::setlocale(LC_CTYPE, "C.UTF-8"));
   Arguments arguments{.program = argc > 0 ? argv[0] : "wheelgrid"};
   try {
-    const Handler handler = CommandLine(arguments).parse(argc, argv);
-    return handler != nullptr ? handler(arguments) : exit_code::done;
+    CommandLine command_line(arguments);
+    if (argc > 1 && argv[1] == std::string_view("__complete")) {
+      for (const std::string& word : complete(command_line.shape(), {argv + 2, argv + argc}))
+        print(stdout, word + '\n');
+      return exit_code::done;
+    }
+    const Handler handler = command_line.parse(argc, argv);
+    return handler != nullptr && !arguments.parse_only ? handler(arguments) : exit_code::done;
   } catch (const Cancelled&) {
     return exit_code::signal_base + SIGINT;
   } catch (const std::exception& error) {

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/process.hpp"
+#include "engine/engine.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -34,6 +35,8 @@ bool host_emulates(Arch arch) {
            return line.starts_with("flags:") && contains(line, 'F');
          });
 }
+
+void Engine::require_emulation(Arch arch) const { emulation_prefix(arch); }
 
 Strings emulation_prefix(Arch arch) {
   if (host_emulates(arch)) return {};

@@ -39,6 +39,7 @@ struct ContainerJob {
   Variables env;
   Variables hidden_env;  // Kept off every command line.
   bool network = false;
+  bool attached = false;  // To the caller's terminal.
   Strings engine_arguments;
   Bounds bounds;
   std::vector<Gpu> gpus;
@@ -63,8 +64,12 @@ class Engine {
   virtual ~Engine() = default;
 
   [[nodiscard]] virtual std::string name() const = 0;
-  /// Why the engine cannot work on this machine, and the mend; empty if it can.
+  /// Why the engine cannot work on this machine; empty if it can.
   [[nodiscard]] virtual std::string problem() const = 0;
+  /// What to do about that.
+  [[nodiscard]] virtual std::string mend() const { return {}; }
+  /// Throws Fault::unavailable unless its jobs can run programs of this other architecture.
+  virtual void require_emulation(Arch arch) const;
 
   /// Returns once every process of the job is gone and its files belong to the caller, even after
   /// a stop request, which throws Cancelled. A failed command is a result; a broken engine throws.

@@ -31,7 +31,8 @@ Engine& Engines::for_root(Root root) {
   }
   if (reasons.empty()) reasons.push_back(choice_ + " cannot use the host's toolchain");
   throw Error("no engine can run this cell: " + join(reasons, "; "),
-              "install bubblewrap, or build without isolation with --engine host",
+              (sandbox_->problem().empty() ? "leave --engine at auto" : sandbox_->mend()) +
+                  "; or build without isolation with --engine host",
               Fault::unavailable);
 }
 

@@ -64,6 +64,22 @@ class OciEngine : public ImageEngine {
     return result.ok() ? "" : fmt::format("{} does not answer: {}", program_, trim(result.error));
   }
 
+  [[nodiscard]] std::string mend() const override {
+    if (!find_program(program_))
+      return "install it for cells with an image; podman or docker will do";
+    return program_ == "docker"
+               ? "start its daemon (`sudo systemctl start docker`), and be in the group docker"
+               : "see `podman info`; without root it needs uidmap and a line in /etc/subuid";
+  }
+
+  void require_emulation(Arch arch) const override {
+    if (host_emulates(arch)) return;
+    throw Error(fmt::format("{} cannot run {} programs here", program_, wheelgrid::name(arch)),
+                "have root register qemu-user-static with binfmt_misc; or leave out the image and "
+                "--engine, to cross-compile in the sandbox",
+                Fault::unavailable);
+  }
+
   std::optional<ImageLock> find_image(const std::string& reference, Arch arch,
                                       const std::stop_token& stop) override {
     const ProcessResult result =
@@ -103,13 +119,7 @@ class OciEngine : public ImageEngine {
   ContainerResult run(const ContainerJob& job, const Sink& output,
                       const std::stop_token& stop) override {
     const Arch foreign = job.emulated.value_or(job.machine);
-    if (foreign != host_arch() && !host_emulates(foreign)) {
-      throw Error(
-          fmt::format("{} cannot run {} programs here", program_, wheelgrid::name(foreign)),
-          "have root register qemu-user-static with binfmt_misc; or leave out the image and "
-          "--engine, to cross-compile in the sandbox",
-          Fault::unavailable);
-    }
+    if (foreign != host_arch()) require_emulation(foreign);
     const std::string image = job.root == Root::bare ? bare_image(job, stop) : job.image;
     try {
       const ContainerResult result = start(job, image, output, stop);
@@ -159,6 +169,7 @@ class OciEngine : public ImageEngine {
                     "--label=" + label,
                     "--workdir=" + job.mounts.at(0).target.string()};
     if (program_ == "podman") argv.emplace_back("--http-proxy=false");
+    if (job.attached && ::isatty(STDIN_FILENO) == 1) argv.emplace_back("--tty");
     if (job.machine != host_arch()) argv.push_back("--platform=linux/" + oci_arch(job.machine));
     if (std::none_of(job.engine_arguments.begin(), job.engine_arguments.end(),
                      [](const std::string& argument) { return argument.starts_with("--net"); })) {
@@ -175,7 +186,10 @@ class OciEngine : public ImageEngine {
     const Command client{.argv = argv, .env = host_variables(), .folder = job.mounts[0].source};
     try {
       const ContainerResult result = run_supervised(program_, client, job, output, stop);
-      if (!result.ok()) remove(label);
+      if (result.ok()) return result;
+      if (const std::string gone = problem(); !gone.empty())
+        throw Error("the engine died under the job: " + gone, mend());
+      remove(label);
       return result;
     } catch (...) {
       // Ending the client alone leaves the container running.

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "engine/emulation.hpp"
 #include "engine/engine.hpp"
 #include "engine/supervisor.hpp"
@@ -7,9 +9,10 @@ namespace {
 
 Strings isolation() {
   // One user id for every caller, root included, so that a job behaves alike for all.
-  return {"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts",    "--uid",
-          "1000",           "--gid",         "1000",          "--cap-drop",       "ALL",
-          "--hostname",     "wheelgrid",     "--new-session", "--die-with-parent"};
+  return tokens(
+      "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --uid 1000 --gid 1000 --cap-drop "
+      "ALL "
+      "--hostname wheelgrid --die-with-parent");
 }
 
 /// The host's programs and libraries, without its homes, sockets and settings.
@@ -42,11 +45,29 @@ class SandboxEngine : public Engine {
     return "bubblewrap needs unprivileged user namespaces, and says: " + trim(result.error);
   }
 
+  [[nodiscard]] std::string mend() const override {
+    if (!find_program("bwrap")) return "install bubblewrap";
+    const auto is = [](const char* setting, const char* value) {
+      const fs::path file = fs::path("/proc/sys") / setting;
+      return ::access(file.c_str(), R_OK) == 0 && trim(read_file(file)) == value;
+    };
+    if (is("user/max_user_namespaces", "0"))
+      return "user namespaces are blocked: have root raise the sysctl user.max_user_namespaces";
+    if (is("kernel/unprivileged_userns_clone", "0"))
+      return "user namespaces are blocked: have root set the sysctl "
+             "kernel.unprivileged_userns_clone to 1";
+    if (is("kernel/apparmor_restrict_unprivileged_userns", "1"))
+      return "AppArmor blocks user namespaces: have root give bwrap a profile that allows them";
+    return "user namespaces are blocked, as they are inside many containers: allow them there, or "
+           "use podman or docker";
+  }
+
   ContainerResult run(const ContainerJob& job, const Sink& output,
                       const std::stop_token& stop) override {
     Strings argv = job.emulated ? emulation_prefix(*job.emulated) : Strings();
     argv.push_back(find_program("bwrap").value_or("bwrap"));
     append(argv, isolation());
+    if (!job.attached) argv.emplace_back("--new-session");
     if (job.root == Root::system) append(argv, system_root());
     for (const auto& [link, target] : job.links) append(argv, {"--symlink", target, link});
     append(argv, {"--proc", "/proc", "--dev", "/dev"});

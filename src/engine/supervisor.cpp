@@ -32,10 +32,11 @@ bool tells_of_a_kill(std::string_view text) {
 ContainerResult run_supervised(const std::string& engine, Command client, const ContainerJob& job,
                                const Sink& output, const std::stop_token& stop) {
   const std::string token = "wheelgrid-" + random_hex(16);
-  append(client.argv, {"-c", supervisor, token});
+  append(client.argv, {"-c", job.attached ? R"(exec "$@")" : supervisor, token});
   append(client.argv, job.argv);
   if (!client.env) client.env.emplace();
   for (const auto& [name, value] : job.hidden_env) (*client.env)[name] = value;
+  if (job.attached) return {run_attached(client, stop)};
   client.lifeline = true;
   client.timeout = job.bounds.timeout;
   bool started = false;

@@ -45,7 +45,7 @@ Trimmed trim_cache(const fs::path& cache, std::chrono::seconds age,
     if (FileLock::is_held(run / ".alive")) return {.was_busy = true};
   }
   std::multimap<fs::file_time_type, fs::path, std::greater<>> newest_first;
-  for (const char* kind : {"toolchains", "requirements", "ccache", "digests"}) {
+  for (const char* kind : {"toolchains", "requirements", "ccache", "digests", "failed"}) {
     for (const fs::path& entry : entries_of(cache / kind)) {
       if (!entry.has_extension()) newest_first.emplace(fs::last_write_time(entry), entry);
     }

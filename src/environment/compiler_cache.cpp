@@ -7,6 +7,32 @@
 #include "environment/scripts.hpp"
 
 namespace wheelgrid {
+namespace {
+
+/// ccache's remote storage for this job; empty if it cannot reach it.
+std::string remote_storage(const Site& site, const Recipe& recipe, Workspace& workspace,
+                           Progress& progress) {
+  std::string address = site.ccache_remote;
+
+  const bool is_folder = address.find("://") == std::string::npos;
+  std::error_code error;
+  if (is_folder && !site.remotes_are_read_only) fs::create_directories(address, error);
+  if (is_folder ? !fs::is_directory(address, error) : !recipe.network) {
+    progress.warn("building without the remote compiler cache",
+                  is_folder ? "check that its folder is there"
+                            : "a URL needs build.network = true; a folder does not");
+    return {};
+  }
+  if (is_folder) {
+    address =
+        "file://" +
+        workspace.mount(fs::canonical(address), "compiled-remote", !site.remotes_are_read_only)
+            .string();
+  }
+  return address + (site.remotes_are_read_only ? "|read-only" : "");
+}
+
+}  // namespace
 
 void attach_compiler_cache(Site& site, const CondaLock& tool, const Recipe& recipe,
                            EnvironmentLock environment, Workspace& workspace, Progress& progress) {
@@ -23,6 +49,11 @@ void attach_compiler_cache(Site& site, const CondaLock& tool, const Recipe& reci
   fs::create_directories(folder);
   workspace.set("ccache", workspace.mount(layer, "ccache") / "bin/ccache");
   workspace.set("ccache_folder", workspace.mount(folder, "compiled", true));
+  if (!site.ccache_remote.empty()) {
+    workspace.set_hidden("WHEELGRID_CCACHE_REMOTE",
+                         remote_storage(site, recipe, workspace, progress));
+  }
+  workspace.set("toolchain_digest", sha256(toolchain));
   // With container-args, any folder of the image could be the host's.
   workspace.set("root_is_disposable",
                 environment.image && recipe.container_args.empty() ? "yes" : "");

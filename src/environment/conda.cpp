@@ -19,11 +19,7 @@ std::string platform_of(Arch arch) { return arch == Arch::x86_64 ? "linux-64" : 
 /// Runs `micromamba create`. The caller's own settings for mirrors and proxies stay in force.
 ProcessResult create(const fs::path& cache, Arch arch, const Strings& arguments,
                      Progress& progress) {
-  if (!Conda::is_available()) {
-    throw Error("micromamba, which fetches toolchains from conda-forge, is not installed",
-                "install micromamba, or set build.toolchain = \"system\" to use this machine's",
-                Fault::unavailable);
-  }
+  Conda::require();
   Command command{.argv = {"micromamba", "create", "--yes", "--platform", platform_of(arch)},
                   .env = host_variables()};
   append(command.argv, arguments);
@@ -44,6 +40,13 @@ ProcessResult create(const fs::path& cache, Arch arch, const Strings& arguments,
 fs::path layer_mount_point(const std::string& role) { return "/opt/wheelgrid/" + role; }
 
 bool Conda::is_available() { return find_program("micromamba").has_value(); }
+
+void Conda::require() {
+  if (is_available()) return;
+  throw Error("micromamba, which fetches toolchains from conda-forge, is not installed",
+              "install micromamba, or set build.toolchain = \"system\" to use this machine's",
+              Fault::unavailable);
+}
 
 CondaLock Conda::solve(const Strings& specs, Arch arch) const {
   progress_.phase("resolve");

@@ -16,6 +16,8 @@ class Conda {
   Conda(fs::path cache, Progress& progress) : cache_(std::move(cache)), progress_(progress) {}
 
   static bool is_available();
+  /// Throws unless it is.
+  static void require();
 
   /// Throws Fault::unavailable if no such packages are offered.
   [[nodiscard]] CondaLock solve(const Strings& specs, Arch arch) const;

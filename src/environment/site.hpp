@@ -14,6 +14,8 @@ struct Site {
   fs::path cache;  // Disposable: toolchains and downloads.
   fs::path work;   // This run's private folder, inside the cache.
   std::string run;
+  std::string ccache_remote;  // A folder or a URL; empty for none.
+  bool remotes_are_read_only = false;
 };
 
 }  // namespace wheelgrid

@@ -31,7 +31,12 @@ class Workspace {
   void export_variables(const Variables& variables);
   /// Passes on those of the caller's variables that are set.
   void pass_secrets(const Strings& names);
+  /// A variable for the job's scripts that no command line or file shows.
+  void set_hidden(const std::string& name, const std::string& value) {
+    job_.hidden_env[name] = value;
+  }
   void allow_network(const Recipe& recipe);
+  void attach_terminal() { job_.attached = true; }
   void pass_gpus(std::vector<Gpu> gpus) { job_.gpus = std::move(gpus); }
 
   /// Runs one of the built-in scripts. Throws if it reports that the toolchain is wrong.

@@ -23,6 +23,24 @@ std::span<const Value> rows_of(const Value& matrix, const char* key) {
   return rows == nullptr || rows->is_blank() ? std::span<const Value>() : as_list(*rows);
 }
 
+/// Whether the file ties an axis to a built-in one, by a template or an override.
+bool is_put_to_use(const Value& entry, const std::string& built_in) {
+  if (!entry.key_where.source) return true;
+  const std::string text = replace_all(entry.key_where.source->text, " ", "");
+  return text.find("${{" + entry.key) != std::string::npos ||
+         text.find('.' + built_in + '=') != std::string::npos;
+}
+
+std::string mend_for(const Value& entry, const std::string& built_in) {
+  const std::string key = lower(entry.key);
+  Strings values;
+  for (const Value& item : as_list(entry)) {
+    const bool is_bare = (key == "cuda" || key == "rocm") && !parse_accel(item.text);
+    values.push_back(toml_quote(is_bare ? key + item.text : item.text));
+  }
+  return fmt::format("write {} = [{}]", built_in, join(values, ", "));
+}
+
 void check_axis_name(const Value& entry, const Strings& axes, Problems& problems) {
   // Taken as an axis of the user's own, these would quietly give one CPU wheel for every value.
   static const std::map<std::string, std::string> mistaken = {{"python-version", "python"},
@@ -41,9 +59,11 @@ void check_axis_name(const Value& entry, const Strings& axes, Problems& problems
   } else if (name != entry.key && contains(built_in_axes(), name)) {
     problems.attempt([&] { throw unknown_key(entry, built_in_axes(), "matrix"); });
   } else if (mistaken.contains(name) && !contains(axes, mistaken.at(name))) {
-    problems.warn(entry.key_where,
+    const std::string& built_in = mistaken.at(name);
+    problems.add({entry.key_where,
                   fmt::format("\"{}\" is an axis of your own, and chooses no toolchain", entry.key),
-                  fmt::format("the built-in axis is \"{}\"", mistaken.at(name)));
+                  mend_for(entry, built_in),
+                  is_put_to_use(entry, built_in) ? Severity::warning : Severity::error});
   }
 }
 
@@ -91,6 +111,7 @@ class Expansion {
       problems_.warn(pattern.where(), "this exclude matches no cell",
                      "check its values against the axes; it does not apply to include rows");
     }
+    if (cells.size() + included.size() > most_cells) throw too_many_cells();
     for (const Value& row : included) cells.push_back(complete(read_row(row)));
     return cells;
   }
@@ -117,14 +138,16 @@ class Expansion {
     return values;
   }
 
+  [[nodiscard]] Error too_many_cells() const {
+    return error_at(matrix_.where, fmt::format("the matrix has over {} cells", most_cells),
+                    "use fewer values, or list the cells that you want under include");
+  }
+
   [[nodiscard]] std::vector<Axes> product() const {
     std::size_t count = 1;
     for (const Axes& values : lists_) {
       count *= values.size();
-      if (count > most_cells) {
-        throw error_at(matrix_.where, fmt::format("the matrix has over {} cells", most_cells),
-                       "use fewer values, or list the cells that you want under include");
-      }
+      if (count > most_cells) throw too_many_cells();
     }
     std::vector<Axes> cells;
     for (std::size_t index = 0; index < count; ++index) {

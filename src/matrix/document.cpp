@@ -1,5 +1,6 @@
 #include "matrix/document.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -46,16 +47,16 @@ void make_override(Value& table) {
 Value read_document(const fs::path& file) {
   if (!fs::exists(file) || fs::is_directory(file)) {
     throw Error(fmt::format("there is no matrix file at {}", file.string()),
-                "name one with -f FILE, or write this into wheelgrid.toml:\n"
-                "  [matrix]\n  python = [\"3.12\", \"3.13\"]\n  accel = [\"cpu\", \"cu126\"]",
-                Fault::usage);
+                "name one with -f FILE, or have `wheelgrid init` write one", Fault::usage);
   }
   constexpr std::uintmax_t largest = 16U << 20U;
-  if (fs::is_regular_file(file) && fs::file_size(file) > largest) {
-    throw Error(fmt::format("{} is over 16 MiB", file.string()), "is it a matrix file?",
-                Fault::usage);
-  }
-  std::string text = read_file(file);
+  std::string text;
+  File(file, O_RDONLY).read([&](std::string_view bytes) {
+    text += bytes;
+    if (text.size() > largest)
+      throw Error(fmt::format("{} is over 16 MiB", file.string()), "is it a matrix file?",
+                  Fault::usage);
+  });
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || contains(text, '\0')) {
     throw Error(fmt::format("{} is not UTF-8; it looks like UTF-16", file.string()),

@@ -13,6 +13,8 @@
 namespace wheelgrid {
 namespace {
 
+constexpr std::size_t deepest_part = 32;
+
 bool agree(const Axes& a, const Axes& b) {
   return std::all_of(a.begin(), a.end(), [&](const AxisValue& value) {
     const AxisValue* other = find_axis(b, value.axis);
@@ -111,6 +113,11 @@ class CellMaker {
       if (contains(needing_, part)) {
         problems_.error(where, fmt::format("part \"{}\" needs itself", part),
                         "break the circle: " + join(needing_, " -> ") + " -> " + part);
+        continue;
+      }
+      if (needing_.size() >= deepest_part) {
+        problems_.error(where, fmt::format("parts need each other over {} deep", deepest_part),
+                        "join some of them");
         continue;
       }
       const std::size_t before = step.inputs.size();

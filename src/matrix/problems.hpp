@@ -12,6 +12,7 @@ namespace wheelgrid {
 /// A fault that many cells share is kept once.
 class Problems {
  public:
+  void add(Diagnostic diagnostic);
   void error(const SourceLocation& where, std::string message, std::string hint);
   void warn(const SourceLocation& where, std::string message, std::string hint);
 
@@ -32,8 +33,6 @@ class Problems {
   [[nodiscard]] std::vector<Diagnostic> conclude() const;
 
  private:
-  void add(Diagnostic diagnostic);
-
   std::vector<Diagnostic> diagnostics_;
   std::set<std::string> seen_;
   bool has_errors_ = false;

@@ -94,6 +94,8 @@ void add_step_settings(std::vector<Setting>& all, const std::string& table,
   add("network", [](S s, In v) { s.recipe.network = as_bool(v); });
   add("timeout", [](S s, In v) { s.limits.timeout = as_duration(v); });
   add("runs-on", [](S s, In v) { s.recipe.runs_on = as_texts(v); });
+  add("jobs", [](S s, In v) { s.limits.threads = as_count(v, 1); });
+  add("memory-per-job", [](S s, In v) { s.limits.memory_per_thread = as_size(v); });
 }
 
 void add_build_settings(std::vector<Setting>& all) {
@@ -119,10 +121,8 @@ void add_build_settings(std::vector<Setting>& all) {
   add("outputs", [](R r, In v) {
     for (In item : as_list(v)) r.outputs.push_back(as_inner_path(item));
   });
-  all.push_back({"build.jobs", [](Out o, In v) { o.cell.build.limits.threads = as_count(v, 1); }});
+
   all.push_back({"build.ccache", [](Out o, In v) { o.cell.build.limits.ccache = as_bool(v); }});
-  all.push_back({"build.memory-per-job",
-                 [](Out o, In v) { o.cell.build.limits.memory_per_thread = as_size(v); }});
 }
 
 /// Text that must fit `pattern`, apart from the templates that wait for the wheel's version.

@@ -59,6 +59,16 @@ struct JobRecord {
   CompileCounts compiles;
 };
 
+/// For records that travel to another machine. Reading throws Error on one that is not sound.
+std::string serialize(const JobRecord& job);
+JobRecord parse_job_record(const std::string& text);
+
+/// A job of a run that several machines share.
+struct SharedTask {
+  std::string shard;  // Which of them is to run it; empty for none.
+  std::string job;    // The attempt that succeeded, once there is one.
+};
+
 struct CellRecord {
   std::string name;
   std::string axes;  // JSON

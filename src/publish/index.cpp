@@ -162,7 +162,7 @@ void IndexUpdate::write_if_changed(const std::map<std::string, std::string>& pag
     changed[path] = stage(texts_[path] = text);
     if (!path.ends_with(withheld_page)) actions_.push_back({"write", path});
   }
-  if (!dry_run_) target_.put(changed);
+  if (!dry_run_) target_.put(changed, FileTarget::Existing::replace);
 }
 
 std::map<std::string, std::string> IndexUpdate::withheld_pages() const {
@@ -198,7 +198,7 @@ std::vector<Action> IndexUpdate::commit(bool dry_run) {
   dry_run_ = dry_run;
   write_if_changed(withheld_pages());
   for (const auto& upload : uploads_) actions_.push_back({"upload", upload.first});
-  if (!dry_run) target_.put(uploads_);
+  if (!dry_run) target_.put(uploads_, FileTarget::Existing::replace);
 
   // The JSON first: it is what the next publisher goes by.
   std::map<std::string, std::string> json;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "publish/pages.hpp"
-#include "publish/target.hpp"
+#include "transfer/target.hpp"
 
 namespace wheelgrid {
 
@@ -28,7 +28,7 @@ std::string public_version_of(const std::string& file);
 /// off anywhere: no page ever names a file that is not there, or part of a run.
 class IndexUpdate {
  public:
-  IndexUpdate(IndexTarget& target, fs::path scratch)
+  IndexUpdate(FileTarget& target, fs::path scratch)
       : target_(target), scratch_(std::move(scratch)) {}
 
   /// One project's folder, or the top of a flat target.
@@ -62,7 +62,7 @@ class IndexUpdate {
   std::map<std::string, std::string> root_pages();
   std::string read(const std::string& path);
 
-  IndexTarget& target_;
+  FileTarget& target_;
   fs::path scratch_;
   std::map<std::string, Shelf> shelves_;
   std::map<std::string, fs::path> uploads_;

@@ -13,6 +13,10 @@ namespace {
 
 constexpr std::uint64_t largest_release_asset = 2 * gibibyte - 1;
 
+std::unique_ptr<FileTarget> open_index(const Destination& to) {
+  return open_target(to.address, {.scratch = to.scratch, .exclusive = !to.dry_run});
+}
+
 bool is_meant(const std::string& subject, const std::string& file) {
   const auto wheel = parse_wheel_name(file);
   if (!wheel || subject == file) return subject == file;
@@ -27,7 +31,7 @@ bool is_meant(const std::string& subject, const std::string& file) {
 }
 
 /// The folders that list a file that `subject` means. Throws if there is none.
-Strings shelves_with(const std::string& subject, const std::string& top, IndexTarget& target,
+Strings shelves_with(const std::string& subject, const std::string& top, FileTarget& target,
                      const fs::path& scratch) {
   IndexUpdate reader(target, scratch);
   Strings folders;
@@ -45,7 +49,7 @@ Strings shelves_with(const std::string& subject, const std::string& top, IndexTa
               Fault::usage);
 }
 
-void refuse_if_unfinished(const std::string& subject, const std::string& top, IndexTarget& target,
+void refuse_if_unfinished(const std::string& subject, const std::string& top, FileTarget& target,
                           IndexUpdate& reader) {
   const auto is_subject = [&](const auto& file) { return is_meant(subject, file.first); };
   for (const fs::path page : target.list(top, 8)) {
@@ -69,7 +73,7 @@ void check_size(const Artifact& artifact, const Destination& to, std::uint64_t u
 }
 
 std::vector<Action> publish_index(const Release& release, const Destination& to, Store& store) {
-  const auto target = open_target(to.address, to.dry_run, to.scratch);
+  const auto target = open_index(to);
   IndexUpdate update(*target, to.scratch);
   std::vector<Publication> publications;
   std::map<std::string, int> keep;
@@ -115,7 +119,7 @@ std::vector<Action> publish_index(const Release& release, const Destination& to,
 
 std::vector<Action> promote(const std::string& subject, const Destination& to, Store& store) {
   const std::string from = "test";
-  const auto target = open_target(to.address, to.dry_run, to.scratch);
+  const auto target = open_index(to);
   IndexUpdate source(*target, to.scratch);
   IndexUpdate update(*target, to.scratch);
   refuse_if_unfinished(subject, from, *target, source);
@@ -151,7 +155,7 @@ std::vector<Action> promote(const std::string& subject, const Destination& to, S
 
 std::vector<Action> yank(const std::string& subject, const std::string& channel,
                          const std::optional<std::string>& reason, const Destination& to) {
-  const auto target = open_target(to.address, to.dry_run, to.scratch);
+  const auto target = open_index(to);
   IndexUpdate update(*target, to.scratch);
   for (const std::string& folder : shelves_with(subject, channel, *target, to.scratch)) {
     for (auto& [name, file] : update.shelf(folder).files) {

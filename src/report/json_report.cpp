@@ -7,10 +7,16 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+std::string text_of(const Json& value, int indent) {
+  // GitHub's runners take this for a command, wherever it stands in a log.
+  return replace_all(value.dump(indent, ' ', false, Json::error_handler_t::replace), "##[",
+                     "##\\u005b");
+}
+
 std::string document(Json fields) {
   Json root = {{"schema", 1}};
   for (auto& field : fields.items()) root[field.key()] = std::move(field.value());
-  return root.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return text_of(root, 2) + '\n';
 }
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -188,6 +194,15 @@ std::string artifacts_json(const std::vector<Artifact>& artifacts) {
   return document({{"artifacts", list_of(artifacts, artifact_fields)}});
 }
 
+std::string artifacts_json_piece(const std::vector<Artifact>& page, bool is_first) {
+  std::string text = is_first ? "{\n  \"schema\": 1,\n  \"artifacts\": [" : "";
+  for (const Artifact& artifact : page) {
+    text += std::exchange(is_first, false) ? "\n    " : ",\n    ";
+    text += text_of(artifact_fields(artifact), -1);
+  }
+  return page.empty() ? text + "\n  ]\n}\n" : text;
+}
+
 std::string artifact_details_json(const std::vector<Artifact>& artifacts, const JobRecord& build,
                                   const JobRecord& finish, const std::string& provenance,
                                   const Blobs& blobs) {
@@ -220,6 +235,26 @@ std::string artifact_details_json(const std::vector<Artifact>& artifacts, const 
 
 std::string audit_json(const std::vector<AuditReport>& reports) {
   return document({{"wheels", Json::parse(serialize(reports))}});
+}
+
+std::string moved_json(const Strings& runs, std::size_t files, std::uint64_t bytes) {
+  return document({{"runs", runs}, {"files", files}, {"bytes", bytes}});
+}
+
+std::string files_json(const Strings& files) { return document({{"files", files}}); }
+
+std::string checkup_json(const Checkup& checkup) {
+  const auto fields = [](const Check& check) -> Json {
+    return {
+        {"name", check.name}, {"ok", check.ok}, {"message", check.message}, {"hint", check.hint}};
+  };
+  const auto cell_fields = [&](const CellChecks& cell) -> Json {
+    return {{"name", cell.name},
+            {"build", fields(cell.build)},
+            {"test", cell.test ? fields(*cell.test) : Json()}};
+  };
+  return document({{"machine", list_of(checkup.machine, fields)},
+                   {"cells", list_of(checkup.cells, cell_fields)}});
 }
 
 std::string stamp_json(const fs::path& wheel) {

@@ -34,6 +34,9 @@ std::string explain_json(const std::vector<CellForecast>& cells);
 std::string run_json(const RunReport& report);
 std::string runs_json(const std::vector<RunRecord>& runs);
 std::string artifacts_json(const std::vector<Artifact>& artifacts);
+/// The same document in pieces: one for each page of artifacts, and one for an empty page at the
+/// end.
+std::string artifacts_json_piece(const std::vector<Artifact>& page, bool is_first);
 /// With the job that built the first of them, and that job's inputs in full.
 std::string artifact_details_json(const std::vector<Artifact>& artifacts, const JobRecord& build,
                                   const JobRecord& finish, const std::string& provenance,
@@ -41,6 +44,9 @@ std::string artifact_details_json(const std::vector<Artifact>& artifacts, const 
 std::string actions_json(const std::vector<Action>& actions, const Strings& left_out, bool dry_run);
 std::string gc_json(const Collected& store, const Trimmed& cache, bool dry_run);
 std::string audit_json(const std::vector<AuditReport>& reports);
+std::string moved_json(const Strings& runs, std::size_t files, std::uint64_t bytes);
+std::string files_json(const Strings& files);
+std::string checkup_json(const Checkup& checkup);
 std::string stamp_json(const fs::path& wheel);
 std::string import_json(const std::string& matrix, const Strings& left_out);
 std::string verify_json(std::size_t checked, const std::vector<BadBlob>& bad);

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/units.hpp"
+#include "report/actions.hpp"
 #include "report/table.hpp"
 
 namespace wheelgrid {
@@ -18,7 +19,7 @@ namespace {
 
 class ProgressView : public Observer {
  public:
-  ProgressView() {
+  explicit ProgressView(bool may_redraw) : live_(may_redraw && is_terminal(stderr)) {
     if (live_) painter_ = std::jthread([this](const std::stop_token& stop) { keep_drawing(stop); });
   }
 
@@ -52,6 +53,11 @@ class ProgressView : public Observer {
   void job_rests(const std::string& job) override {
     const std::scoped_lock lock(mutex_);
     rows_.erase(job);
+  }
+
+  void job_logged(const JobRecord& attempt, const fs::path& file) override {
+    const std::scoped_lock lock(mutex_);
+    if (is_under_actions()) print_log_group(attempt, file);
   }
 
   void cell_done(const CellRecord& cell) override {
@@ -123,7 +129,7 @@ class ProgressView : public Observer {
     return text + "\x1b[?7h";
   }
 
-  bool live_ = is_terminal(stderr);
+  bool live_;
   bool colour_ = wants_colour(stderr);
   std::mutex mutex_;
   std::map<std::string, Row> rows_;
@@ -135,6 +141,8 @@ class ProgressView : public Observer {
 
 }  // namespace
 
-std::unique_ptr<Observer> make_progress_view() { return std::make_unique<ProgressView>(); }
+std::unique_ptr<Observer> make_progress_view(bool may_redraw) {
+  return std::make_unique<ProgressView>(may_redraw);
+}
 
 }  // namespace wheelgrid

@@ -24,7 +24,24 @@ bool wants_colour(std::FILE* stream) {
   return is_terminal(stream) && host_variable("NO_COLOR").empty();
 }
 
+bool is_under_actions() { return host_variable("GITHUB_ACTIONS") == "true"; }
+
 void print(std::FILE* stream, std::string_view text) {
+  if (!is_under_actions()) {
+    print_verbatim(stream, text);
+    return;
+  }
+  Strings lines = split(replace_all(replace_all(text, "\r", "\n"), "##[", "## ["), '\n');
+  for (std::string& line : lines) {
+    // The runner trims every kind of space that Unicode has.
+    const auto first =
+        std::find_if(line.begin(), line.end(), [](char c) { return c > ' ' && c < 0x7f; });
+    if (std::string_view(first, line.end()).starts_with("::")) line.insert(0, "> ");
+  }
+  print_verbatim(stream, join(lines, "\n"));
+}
+
+void print_verbatim(std::FILE* stream, std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) {
     std::clearerr(stream);
   }

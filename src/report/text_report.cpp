@@ -8,9 +8,6 @@
 #include "report/table.hpp"
 
 namespace wheelgrid {
-namespace {
-
-constexpr std::size_t short_digest = 16;
 
 std::string describe(const Outcome& outcome) {
   const std::string status = name(outcome.status);
@@ -18,7 +15,6 @@ std::string describe(const Outcome& outcome) {
                                         : fmt::format("{} ({})", status, name(outcome.reason));
 }
 
-/// Jobs that ended for one and the same cause, such as a missing engine, are told once.
 std::vector<Setback> merge_alike(const std::vector<Setback>& setbacks) {
   std::vector<Setback> merged;
   for (const Setback& setback : setbacks) {
@@ -40,6 +36,10 @@ std::vector<Setback> merge_alike(const std::vector<Setback>& setbacks) {
   });
   return merged;
 }
+
+namespace {
+
+constexpr std::size_t short_digest = 16;
 
 std::string cell_arguments(const Strings& cells) {
   Strings words;

@@ -22,6 +22,11 @@ std::string explain_text(const std::vector<CellForecast>& cells);
 /// Each setback with its cause, log and retry command; then the table and a closing line.
 std::string run_text(const RunReport& report, const fs::path& out, const RepeatedOptions& options,
                      bool colour);
+std::string checkup_text(const Checkup& checkup);
+/// Jobs that ended for one and the same cause, such as a missing engine, are told once.
+std::vector<Setback> merge_alike(const std::vector<Setback>& setbacks);
+/// "failed (audit)"
+std::string describe(const Outcome& outcome);
 std::string runs_text(const std::vector<RunRecord>& runs, bool colour);
 std::string artifacts_text(const std::vector<Artifact>& artifacts);
 

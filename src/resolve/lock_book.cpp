@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/sha256.hpp"
+#include "transfer/remote_cache.hpp"
 
 namespace wheelgrid {
 
@@ -27,25 +28,37 @@ std::string LockBook::once(const std::string& request, const Compute& compute) {
 
 std::string LockBook::get(const std::string& request, const Compute& compute) {
   return once(request, [&] {
-    if (auto text = refresh_ ? std::nullopt : find(request)) return *text;
+    if (auto text = wants_anew(request) ? std::nullopt : find(request)) return *text;
     std::string text = compute();
     record(request, text);
     return text;
   });
 }
 
-std::optional<std::string> LockBook::find(const std::string& request) {
-  auto blob = pinned(request);
-  if (!blob) blob = store_.locked_blob(sha256(request));
-  if (!blob || !store_.blobs().intact(*blob)) return std::nullopt;
-  pin(request, *blob);
-  return store_.blobs().read(*blob);
+bool LockBook::wants_anew(const std::string& request) const {
+  return refresh_ && !inherited_.contains(sha256(request));
 }
 
-void LockBook::record(const std::string& request, const std::string& text) {
+std::optional<std::string> LockBook::find(const std::string& request, Reach reach) {
+  const std::string name = sha256(request);
+  auto blob = pinned(request);
+  if (!blob) blob = store_.locked_blob(name);
+  if (blob && store_.blobs().intact(*blob)) {
+    pin(request, *blob);
+    std::string text = store_.blobs().read(*blob);
+    if (reach == Reach::shared) remote_.offer_lock(name, text, false);
+    return text;
+  }
+  auto text = reach == Reach::shared ? remote_.find_lock(name) : std::nullopt;
+  if (text) record(request, *text, Reach::local);
+  return text;
+}
+
+void LockBook::record(const std::string& request, const std::string& text, Reach reach) {
   const std::string blob = store_.blobs().put_text(text);
   store_.record_lock(sha256(request), blob);
   pin(request, blob);
+  if (reach == Reach::shared) remote_.offer_lock(sha256(request), text, true);
 }
 
 std::optional<std::string> LockBook::pinned(const std::string& request) {

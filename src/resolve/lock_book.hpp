@@ -11,12 +11,20 @@
 
 namespace wheelgrid {
 
-/// Answers each request once. Later runs get the same answer from the store, until a refresh.
+class RemoteCache;
+
+/// Answers each request once. Later runs get the same answer from the store or the remote cache,
+/// until a refresh.
 class LockBook {
  public:
   /// What `run` has locked already stays so. `retries` is for computations that fail.
-  LockBook(Store& store, const std::string& run, bool refresh, int retries)
-      : store_(store), refresh_(refresh), retries_(retries), pins_(store.run_locks(run)) {}
+  LockBook(Store& store, RemoteCache& remote, const std::string& run, bool refresh, int retries)
+      : store_(store),
+        remote_(remote),
+        refresh_(refresh),
+        retries_(retries),
+        inherited_(store.run_locks(run)),
+        pins_(inherited_) {}
 
   using Compute = std::function<std::string()>;
 
@@ -26,9 +34,10 @@ class LockBook {
   /// theirs too.
   std::string once(const std::string& request, const Compute& compute);
 
+  enum class Reach { shared, local };
   /// These two go straight to the store, refresh or not.
-  std::optional<std::string> find(const std::string& request);
-  void record(const std::string& request, const std::string& text);
+  std::optional<std::string> find(const std::string& request, Reach reach = Reach::shared);
+  void record(const std::string& request, const std::string& text, Reach reach = Reach::shared);
 
   /// For what only this run may reuse: the blob that it has pinned for `request`.
   std::optional<std::string> pinned(const std::string& request);
@@ -37,11 +46,15 @@ class LockBook {
   std::map<std::string, std::string> take_new_pins();
 
   [[nodiscard]] bool refreshing() const { return refresh_; }
+  /// A refresh spares what the run had locked before this process joined it.
+  [[nodiscard]] bool wants_anew(const std::string& request) const;
 
  private:
   Store& store_;
+  RemoteCache& remote_;
   bool refresh_;
   int retries_;
+  std::map<std::string, std::string> inherited_;
   std::mutex mutex_;
   std::map<std::string, std::string> pins_;
   std::map<std::string, std::string> new_pins_;

@@ -72,6 +72,16 @@ Manifest Resolver::add_backend_requirements(const Manifest& manifest, const Lock
   return longer;
 }
 
+void Resolver::lock_ahead(Step step, const Recipe& recipe, const LockedSource& source,
+                          Progress& progress) {
+  if (step == Step::test) lock_environment(site_, locks_, recipe, progress);
+  if (step != Step::build) return;
+  const Manifest manifest = resolve(recipe, source, {}, progress);
+  if (!uv_for(manifest, progress)) return;
+  ccache_for(manifest, progress);
+  repair_tools_for(manifest, progress);
+}
+
 std::optional<CondaLock> Resolver::uv_for(const Manifest& manifest, Progress& progress) {
   if (!Conda::is_available()) return std::nullopt;
   return lock_layer(site_, locks_, {"uv>=0.9"}, environment_of(manifest).machine, progress);

@@ -27,6 +27,9 @@ class Resolver {
   Manifest add_backend_requirements(const Manifest& manifest, const LockedSource& source,
                                     const Strings& more, Progress& progress);
 
+  /// Locks all that a job will want and that does not follow from its inputs.
+  void lock_ahead(Step step, const Recipe& recipe, const LockedSource& source, Progress& progress);
+
   /// The installer for the requirements of a resolved manifest; empty without micromamba.
   /// It only fetches what is locked already, so it is in no key.
   std::optional<CondaLock> uv_for(const Manifest& manifest, Progress& progress);

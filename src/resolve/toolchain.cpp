@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+
 #include "environment/conda.hpp"
 #include "environment/scripts.hpp"
 #include "environment/workspace.hpp"
@@ -22,19 +23,13 @@ class EnvironmentLocker {
 
   EnvironmentLock lock() {
     const Toolchain& from = recipe_.toolchain;
-    const bool uses_system = from.python == Origin::system || from.compiler == Origin::system ||
-                             from.accel == Origin::system;
-    refuse_what_cannot_be(uses_system);
+    refuse_what_cannot_be();
     bool conda_python = from.python == Origin::conda;
     if (!recipe_.image.empty()) {
       lock_ = {.root = Root::image, .machine = target_.arch, .image = lock_image()};
       conda_python = conda_python || found_version(probe(), "python").empty();
     } else {
-      lock_.machine = host_arch();
-      if (uses_system) lock_.root = Root::system;
-      if (site_.engines.is_host()) lock_.root = Root::host;
-      site_.engines.for_root(lock_.root);
-      if (lock_.root != Root::bare) lock_system_tools();
+      lock_root();
     }
     if (lock_.root == Root::bare) add("base", base_packages(lock_.machine), lock_.machine);
     if (conda_python) add("python", python_packages(target_.python), target_.arch);
@@ -46,8 +41,36 @@ class EnvironmentLocker {
     return lock_;
   }
 
+  void check() {
+    refuse_what_cannot_be();
+    const bool has_image = !recipe_.image.empty();
+    const Engine& engine =
+        has_image ? site_.engines.for_image(recipe_.image, target_.arch, {}) : lock_root();
+    if (target_.arch != host_arch()) engine.require_emulation(target_.arch);
+    const Toolchain& from = recipe_.toolchain;
+    if (from.python == Origin::conda || from.compiler == Origin::conda ||
+        !sdk_packages(recipe_).empty())
+      Conda::require();
+  }
+
  private:
-  void refuse_what_cannot_be(bool uses_system) const {
+  [[nodiscard]] bool uses_system() const {
+    const Toolchain& from = recipe_.toolchain;
+    return from.python == Origin::system || from.compiler == Origin::system ||
+           from.accel == Origin::system;
+  }
+
+  /// For a job with no image.
+  Engine& lock_root() {
+    lock_.machine = host_arch();
+    if (uses_system()) lock_.root = Root::system;
+    if (site_.engines.is_host()) lock_.root = Root::host;
+    Engine& engine = site_.engines.for_root(lock_.root);
+    if (lock_.root != Root::bare) lock_system_tools();
+    return engine;
+  }
+
+  void refuse_what_cannot_be() const {
     if (target_.os != "linux") {
       throw unavailable(fmt::format("this needs a {} machine", target_.os),
                         "leave these cells out with --only os=linux");
@@ -57,7 +80,7 @@ class EnvironmentLocker {
                         "name a ROCm image in build.image, and leave build.toolchain.accel unset");
     }
     if (recipe_.image.empty() && target_.arch != host_arch() &&
-        (uses_system || target_.accel.has_toolkit())) {
+        (uses_system() || target_.accel.has_toolkit())) {
       throw unavailable(
           fmt::format("only CPU cells with the conda toolchain are cross-compiled for {}",
                       name(target_.arch)),
@@ -75,18 +98,19 @@ class EnvironmentLocker {
     return deserialize<ImageLock>(locks_.once(request, [&] {
       const auto recorded = locks_.find(request);
       std::string chosen = serialize(
-          choose_image(recorded ? std::optional(deserialize<ImageLock>(*recorded)) : std::nullopt));
+          choose_image(recorded ? std::optional(deserialize<ImageLock>(*recorded)) : std::nullopt,
+                       locks_.wants_anew(request)));
       if (chosen != recorded) locks_.record(request, chosen);
       return chosen;
     }));
   }
 
-  ImageLock choose_image(const std::optional<ImageLock>& locked) {
+  ImageLock choose_image(const std::optional<ImageLock>& locked, bool refresh) {
     const std::string& reference = recipe_.image;
     const std::stop_token stop = progress_.stop();
     ImageEngine& engine = site_.engines.for_image(reference, target_.arch, stop);
     const auto local = engine.find_image(reference, target_.arch, stop);
-    if (locked && !locks_.refreshing()) {
+    if (locked && !refresh) {
       if (local && local->id == locked->id) return *locked;
       if (!locked->digest.empty() || engine.find_image(locked->id, target_.arch, stop)) {
         if (local) {
@@ -97,12 +121,12 @@ class EnvironmentLocker {
         return *locked;
       }
     }
-    if (locked && local && !locks_.refreshing()) {
+    if (locked && local && !refresh) {
       progress_.warn(fmt::format("{} was locked to {}, which is gone; it is now {}", reference,
                                  locked->id.substr(0, 19), local->id.substr(0, 19)),
                      "only an image from a registry can be fetched again");
     }
-    if (local && (!locks_.refreshing() || local->digest.empty())) return *local;
+    if (local && (!refresh || local->digest.empty())) return *local;
     return engine.pull(reference, target_.arch, progress_);
   }
 
@@ -111,12 +135,7 @@ class EnvironmentLocker {
     const std::string request = fmt::format(
         "probe\n{}\n{}\n{} {} {} {} {}", driver_digest(), serialize(lock_), target_.python.name(),
         target_.compiler.name(), target_.accel.name(), recipe_.max_gcc, recipe_.max_clang);
-    const auto ask = [&] {
-      Workspace workspace(site_, recipe_, lock_, progress_);
-      progress_.phase("resolve");
-      if (workspace.run("probe.sh").ok()) return workspace.read_state("tools");
-      throw Error("cannot look for the cell's tools", "the job needs /bin/sh, sed and tr");
-    };
+    const auto ask = [&] { return probe_tools(site_, recipe_, lock_, progress_); };
     return lock_.image ? locks_.get(request, ask) : locks_.once(request, ask);
   }
 
@@ -153,6 +172,19 @@ class EnvironmentLocker {
 };
 
 }  // namespace
+
+std::string probe_tools(Site& site, const Recipe& recipe, EnvironmentLock root,
+                        Progress& progress) {
+  root.layers.clear();
+  Workspace workspace(site, recipe, root, progress);
+  progress.phase("resolve");
+  if (workspace.run("probe.sh").ok()) return workspace.read_state("tools");
+  throw Error("cannot look for the cell's tools", "the job needs /bin/sh, sed and tr");
+}
+
+void check_environment(Site& site, LockBook& locks, const Recipe& recipe, Progress& progress) {
+  EnvironmentLocker(site, locks, recipe, progress).check();
+}
 
 EnvironmentLock lock_environment(Site& site, LockBook& locks, const Recipe& recipe,
                                  Progress& progress) {

@@ -14,4 +14,10 @@ EnvironmentLock lock_environment(Site& site, LockBook& locks, const Recipe& reci
 CondaLock lock_layer(Site& site, LockBook& locks, const Strings& specs, Arch arch,
                      Progress& progress);
 
+/// Throws what would keep this machine from locking or running the recipe. Fetches nothing.
+void check_environment(Site& site, LockBook& locks, const Recipe& recipe, Progress& progress);
+
+/// What the tools of an image or of this machine say of themselves.
+std::string probe_tools(Site& site, const Recipe& recipe, EnvironmentLock root, Progress& progress);
+
 }  // namespace wheelgrid

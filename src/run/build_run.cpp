@@ -44,6 +44,7 @@ void describe_sources(Setup& setup, const Matrix& matrix, const std::stop_token&
     if (!job.source.commit.empty()) commits.insert(job.source.listing + ' ' + job.source.commit);
   }
   for (const std::string& commit : commits) run.inputs.emplace_back("commit", commit);
+  if (setup.locks.refreshing()) run.inputs.emplace_back("refresh", "");
   // Asking takes as long as the rest of an unchanged run, and only a release needs to know.
   if (std::all_of(matrix.cells.begin(), matrix.cells.end(),
                   [](const Cell& cell) { return cell.channel.empty(); }))
@@ -57,31 +58,58 @@ void describe_sources(Setup& setup, const Matrix& matrix, const std::stop_token&
 class Courier {
  public:
   Courier(Setup& setup, const BuildOptions& options, Observer& observer)
-      : setup_(setup), store_(setup.site.store), observer_(observer) {
-    if (!options.trial) wheelhouse_.emplace(options.out, store_.blobs());
+      : setup_(setup), options_(options), store_(setup.site.store), observer_(observer) {
+    if (!options.trial && !options.deal) wheelhouse_.emplace(options.out, store_.blobs());
+    const Graph& graph = setup.graph;
+    for (std::size_t cell = 0; cell < graph.cells.size() && !options.shard.empty(); ++cell) {
+      const std::vector<std::size_t> jobs = graph.jobs_of(cell);
+      if (std::none_of(jobs.begin(), jobs.end(),
+                       [&](std::size_t task) { return graph.jobs[task].is_assigned; }))
+        of_other_shards_.insert(graph.cells[cell].name);
+    }
     for (const Artifact& artifact : store_.artifacts(setup.site.run))
       had_files_.insert(artifact.cell);
   }
 
-  void add(const CellRecord& cell) { news_.push_back(cell); }
+  [[nodiscard]] bool concerns(const CellRecord& cell) const {
+    return !of_other_shards_.contains(cell.name);
+  }
+  [[nodiscard]] std::size_t cell_count() const {
+    return setup_.graph.cells.size() - of_other_shards_.size();
+  }
+
+  void add(const CellRecord& cell) {
+    if (concerns(cell)) news_.push_back(cell);
+  }
+
+  /// Lets the other shards of the run use a job that has succeeded.
+  void add(const Job& job) {
+    if ((options_.deal || !options_.shard.empty()) && job.is_assigned &&
+        succeeded(job.outcome.status))
+      tasks_[job.identity()].job = job.attempt.id;
+  }
 
   /// Each commit waits for the disk, so this takes all the news that has gathered at once.
   void deliver() {
     const std::vector<CellRecord> news = std::exchange(news_, {});
     std::vector<CellRecord> to_record = news;
-    // A second attempt that gave nothing takes nothing from the first.
+    // A second attempt that gave nothing takes nothing from the first, nor a shard from another.
     std::erase_if(to_record, [&](const CellRecord& cell) {
-      return !wheelhouse_ || (cell.artifacts.empty() && had_files_.contains(cell.name));
+      return options_.trial || (cell.artifacts.empty() && had_files_.contains(cell.name)) ||
+             (!options_.shard.empty() && cell.build_status == Status::not_run);
     });
+    store_.record_shared_tasks(setup_.site.run, std::exchange(tasks_, {}));
     store_.record_run_locks(setup_.site.run, setup_.locks.take_new_pins());
     store_.record_cells(setup_.site.run, to_record);
     for (const CellRecord& cell : to_record) {
       // The newer run may have filled this folder already.
-      if (cell.outcome.status == Status::superseded || !placed_.insert(cell.name).second) continue;
+      if (!wheelhouse_ || cell.outcome.status == Status::superseded ||
+          !placed_.insert(cell.name).second)
+        continue;
       wheelhouse_->place(cell.name, cell.artifacts);
     }
     for (const CellRecord& cell : news) {
-      if (cell.outcome.status != Status::running) observer_.cell_done(cell);
+      if (cell.outcome.status != Status::running && !options_.deal) observer_.cell_done(cell);
     }
   }
 
@@ -92,21 +120,23 @@ class Courier {
 
  private:
   Setup& setup_;
+  const BuildOptions& options_;
   Store& store_;
   std::optional<Wheelhouse> wheelhouse_;  // A trial leaves no files.
   Observer& observer_;
   std::vector<CellRecord> news_;
   std::set<std::string> had_files_;
   std::set<std::string> placed_;
+  std::set<std::string> of_other_shards_;
+  std::map<std::string, SharedTask> tasks_;
 };
 
-/// The status of a run that has taken in more jobs, which goes by all its cells.
-Status overall_status(const std::vector<CellRecord>& cells) {
-  Status worst = Status::built;
-  for (const CellRecord& cell : cells) {
-    if (!cell.optional) worst = std::max(worst, cell.outcome.status);
-  }
-  return worst == Status::skipped ? Status::failed : worst;
+void record_deal(const Graph& graph, const BuildOptions& options, const std::string& run,
+                 Store& store) {
+  std::map<std::string, SharedTask> tasks;
+  for (const auto& [task, shard] : options.deal(graph, run))
+    tasks[graph.jobs[task].identity()].shard = shard;
+  store.record_shared_tasks(run, tasks);
 }
 
 }  // namespace
@@ -140,28 +170,32 @@ RunReport run_matrix(const MatrixRequest& request, const Matrix& matrix,
       store.begin_run(run, options.trial ? std::vector<CellRecord>() : graph.cells);
   RunControl control(store, run.id, stop);
   if (!run.group.empty()) control.join_group(run.group);
-  observer.run_started(run, setup.settings.budget);
-  LocalExecutor executor(setup.site, setup.locks, setup.sources, graph.jobs, setup.settings,
-                         observer);
+  run.cells = courier.cell_count();
+  const Budget budget = setup.runner->budget();
+  observer.run_started(run, budget);
+  JobExecutor executor(setup.services(observer), graph.jobs, setup.settings);
   const auto conclude = [&](std::size_t task, Outcome outcome) {
     if (outcome.status == Status::cancelled) outcome.status = control.status(outcome.status);
     for (const CellRecord* cell : graph.conclude(task, outcome, store, run.id)) {
       courier.add(*cell);
       if (matrix.run.fail_fast && graph.has_failed()) control.fail_fast();
     }
+    courier.add(graph.jobs[task]);
     if (outcome.status == Status::built) courier.deliver();
   };
   const auto tick = [&] {
     courier.deliver();
     control.poll();
   };
-  run_tasks(graph.tasks(), executor, setup.settings.budget, control.stop(), {conclude, tick});
+  run_tasks(graph.tasks(), executor, budget, control.stop(), {conclude, tick});
   courier.finish();
+  if (options.deal && !control.stop().stop_requested()) record_deal(graph, options, run.id, store);
 
   run.status = control.status(graph.status());
   run.seconds = seconds_since(start);
   RunReport report{run, std::move(graph.cells), {}, {}, control.superseded_by()};
-  if (!options.run.empty()) run.status = overall_status(store.cells(run.id));
+  std::erase_if(report.cells, [&](const CellRecord& cell) { return !courier.concerns(cell); });
+  if (!options.run.empty() || options.deal) run.status = store.status_by_cells(run.id);
   store.end_run(run);
   for (auto& entry : graph.setbacks) report.setbacks.push_back(std::move(entry.second));
   for (const Job& job : graph.jobs) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -10,6 +12,10 @@
 #include "store/store.hpp"
 
 namespace wheelgrid {
+
+class Graph;
+class Runner;
+struct Site;
 
 struct BuildOptions {
   fs::path cache;
@@ -28,6 +34,15 @@ struct BuildOptions {
   std::string note;  // For the record of `run`.
   /// The results do not join `run`, and no later job reuses them.
   bool trial = false;
+
+  std::string remote_cache;
+  std::string ccache_remote;
+  bool remotes_are_read_only = false;
+  /// Runs the builds and tests somewhere else than on this machine.
+  std::function<std::unique_ptr<Runner>(Site&)> make_runner;
+  /// Runs no job. Given the graph and the run, it names a shard for each job that is left.
+  std::function<std::map<std::size_t, std::string>(const Graph&, const std::string&)> deal;
+  std::string shard;  // Runs only the jobs of `run` that were dealt to this.
 };
 
 /// What `run` was asked, but for its choice of cells. Needs no file of the caller's.
@@ -44,5 +59,10 @@ RunReport run_matrix(const MatrixRequest& request, const Matrix& matrix,
 std::vector<CellForecast> survey_matrix(const MatrixRequest& request, const Matrix& matrix,
                                         const BuildOptions& options, bool compare, Store& store,
                                         Observer& observer, const std::stop_token& stop);
+
+/// Opens a shell in the environment of the build of the matrix's one cell. Returns its exit code.
+int open_shell(const MatrixRequest& request, const Matrix& matrix, const BuildOptions& options,
+               const std::string& command, Store& store, Observer& observer,
+               const std::stop_token& stop);
 
 }  // namespace wheelgrid

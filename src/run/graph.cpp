@@ -2,9 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "base/sha256.hpp"
 #include "base/units.hpp"
 
 namespace wheelgrid {
+
+std::string Job::identity() const {
+  std::string text = wheelgrid::name(step) + ' ' + build->id;
+  if (finishing != nullptr) text += ' ' + sha256(serialize(*finishing));
+  return test != nullptr ? text + ' ' + name : text;
+}
 
 Graph::Graph(const Plan& plan) {
   for (const PlannedBuild& build : plan.builds) {
@@ -48,6 +55,7 @@ std::vector<Task> Graph::tasks() const {
 std::vector<CellRecord*> Graph::conclude(std::size_t task, const Outcome& outcome,
                                          const Store& store, const std::string& run) {
   jobs[task].outcome = outcome;
+  jobs[task].has_ended = true;
   std::vector<CellRecord*> ended;
   for (const std::size_t index : cells_of_[task]) {
     CellRecord& cell = cells[index];
@@ -121,7 +129,7 @@ void Graph::update_cell(std::size_t index) {
   cell.test_status = succeeded(tested.status) ? Status::passed : tested.status;
   cell.test_cached = tested.status == Status::cached;
   cell.seconds += jobs[*test].seconds;
-  if (!succeeded(cell.build_status) || succeeded(tested.status)) return;
+  if (!succeeded(cell.build_status) || tested.status <= Status::built) return;
   cell.outcome = tested;
   blame(cell, *test);
 }

@@ -20,7 +20,10 @@ struct Job {
   std::vector<std::size_t> needs;  // A finish job's build; a test's finish job; then the parts.
   const PlannedTest* test = nullptr;
   LockedSource source;
+  bool is_assigned = true;  // False for one that another shard of the run is to do.
+  std::string pinned;       // The attempt that did it there.
 
+  bool has_ended = false;  // With the outcome `not-run`, it is left to another machine.
   Outcome outcome;
   JobRecord attempt;  // This run's last, or the earlier one that it reuses.
   Strings failed_attempts;
@@ -31,6 +34,8 @@ struct Job {
   [[nodiscard]] const Recipe& recipe() const {
     return test != nullptr ? test->recipe : build->recipe;
   }
+  /// The same in every plan of one matrix.
+  [[nodiscard]] std::string identity() const;
   [[nodiscard]] bool is_recorded() const { return attempt.outcome.status != Status::not_run; }
 };
 
@@ -59,9 +64,7 @@ class Graph {
   /// The job that is to blame for a skipped one; any other job stands for itself.
   [[nodiscard]] std::size_t cause_of(std::size_t task) const;
   void list_jobs(std::size_t task, std::vector<std::size_t>& list) const;
-  [[nodiscard]] bool has_ended(std::size_t task) const {
-    return jobs[task].outcome.status != Status::not_run;
-  }
+  [[nodiscard]] bool has_ended(std::size_t task) const { return jobs[task].has_ended; }
   void update_cell(std::size_t index);
   void blame(CellRecord& cell, std::size_t task);
 

@@ -4,7 +4,15 @@
 
 #include <utility>
 
+#include "base/units.hpp"
+
 namespace wheelgrid {
+
+Strings secrets_of(const Recipe& recipe) {
+  Strings values;
+  for (const std::string& name : recipe.secrets) values.push_back(host_variable(name.c_str()));
+  return values;
+}
 
 JobLog::JobLog(std::string job, fs::path file, const Strings& secrets, Observer& observer,
                std::stop_token stop)
@@ -43,10 +51,25 @@ void JobLog::emit(const std::string& text) {
   constexpr std::size_t kept = 8192;
   tail_ += text;
   if (tail_.size() > kept) tail_.erase(0, tail_.size() - kept);
-  if (const Strings lines = tokens(tail_, "\r\n"); !lines.empty()) {
-    observer_.job_line(job_, lines.back());
+  if (const std::size_t last = tail_.find_last_not_of("\r\n"); last != std::string::npos) {
+    const std::size_t first = tail_.find_last_of("\r\n", last) + 1;
+    observer_.job_line(job_, tail_.substr(first, last + 1 - first));
   }
-  if (path_.empty()) return;
+  constexpr std::uint64_t largest_start = 64U << 20U;
+  constexpr std::size_t kept_end = 1U << 20U;
+  size_ += text.size();
+  if (size_ <= largest_start) {
+    save(text);
+    return;
+  }
+  overflow_ += text;
+  if (overflow_.size() < 2 * kept_end) return;
+  dropped_ += overflow_.size() - kept_end;
+  overflow_.erase(0, overflow_.size() - kept_end);
+}
+
+void JobLog::save(std::string_view text) {
+  if (path_.empty() || text.empty()) return;
   if (!file_) file_.emplace(path_, O_WRONLY | O_CREAT | O_APPEND);
   file_->write(text);
 }
@@ -59,6 +82,9 @@ void JobLog::warn(const std::string& message, const std::string& hint) {
 void JobLog::rest() {
   observer_.job_rests(job_);
   emit(mask(std::exchange(held_, {})));
+  if (dropped_ > 0)
+    save("\n==> " + format_size(std::exchange(dropped_, 0)) + " of output are left out here\n");
+  save(std::exchange(overflow_, {}));
   file_.reset();
 }
 

@@ -8,7 +8,11 @@
 
 namespace wheelgrid {
 
+/// The caller's values for the secrets that a recipe names.
+Strings secrets_of(const Recipe& recipe);
+
 /// A job's output on its way to a file and to the observer, with its secrets masked.
+/// The file keeps the first 64 MiB and at least the last one.
 class JobLog : public Progress {
  public:
   /// The file is made on the first write; with an empty path, never.
@@ -28,6 +32,7 @@ class JobLog : public Progress {
 
  private:
   void emit(const std::string& text);
+  void save(std::string_view text);
 
   std::string job_;
   fs::path path_;
@@ -37,6 +42,9 @@ class JobLog : public Progress {
   std::optional<File> file_;
   std::string held_;  // The end of the output, for as long as it could be the start of a secret.
   std::string tail_;
+  std::uint64_t size_ = 0;
+  std::string overflow_;  // The end of what came after the file was full.
+  std::uint64_t dropped_ = 0;
 };
 
 }  // namespace wheelgrid

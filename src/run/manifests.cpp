@@ -1,5 +1,6 @@
 #include "run/manifests.hpp"
 
+#include "base/sha256.hpp"
 #include "steps/step.hpp"
 
 namespace wheelgrid {
@@ -20,6 +21,12 @@ Digests outputs_of(const std::vector<BuildInput>& parts, const std::vector<Job>&
   for (const BuildInput& part : parts)
     outputs.merge(outputs_of(jobs[part.build], part.folder + '/'));
   return outputs;
+}
+
+bool sees_the_host(const Manifest& manifest, const Blobs& blobs) {
+  if (manifest.step == Step::finish) return false;
+  const Root root = deserialize<EnvironmentLock>(blobs.read(manifest.environment)).root;
+  return !manifest.recipe.container_args.empty() || root == Root::system || root == Root::host;
 }
 
 void collect_parts(const Job& build, const std::vector<Job>& jobs, std::vector<PartOutput>& parts) {
@@ -66,10 +73,14 @@ Manifest foreign_manifest_of(const Job& job, const Blobs& blobs) {
 }
 
 bool is_impure(const Manifest& manifest, const Blobs& blobs) {
-  if (manifest.step == Step::finish) return false;
-  const Root root = deserialize<EnvironmentLock>(blobs.read(manifest.environment)).root;
-  return manifest.recipe.network || !manifest.recipe.container_args.empty() ||
-         root == Root::system || root == Root::host;
+  return (manifest.step != Step::finish && manifest.recipe.network) ||
+         sees_the_host(manifest, blobs);
+}
+
+std::string shared_name(const std::string& key, const Blobs& blobs) {
+  return sees_the_host(deserialize<Manifest>(blobs.read(key)), blobs)
+             ? sha256(key + host_identity())
+             : key;
 }
 
 }  // namespace wheelgrid

@@ -20,4 +20,8 @@ Manifest foreign_manifest_of(const Job& job, const Blobs& blobs);
 /// Whether the job can reach things that its key does not hold.
 bool is_impure(const Manifest& manifest, const Blobs& blobs);
 
+/// The name of a job in the remote cache. One that used the host's own tools or folders is found
+/// only by the same machine, since its key does not hold all of them.
+std::string shared_name(const std::string& key, const Blobs& blobs);
+
 }  // namespace wheelgrid

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "model/records.hpp"
 #include "run/scheduler.hpp"
 
@@ -20,6 +21,8 @@ class Observer {
   virtual void job_phase(const std::string& job, const std::string& phase) = 0;
   virtual void job_line(const std::string& job, const std::string& line) = 0;
   virtual void job_rests(const std::string& job) = 0;
+  /// The log of an attempt that has ended is in `file`.
+  virtual void job_logged(const JobRecord& /*attempt*/, const fs::path& /*file*/) {}
   virtual void cell_done(const CellRecord& cell) = 0;
   virtual void warning(const Diagnostic& diagnostic) = 0;
 };

@@ -14,7 +14,7 @@ std::string Rations::request(const PlannedBuild& build) const {
 Rations::Ration& Rations::ration_of(const PlannedBuild& build) {
   const auto [entry, is_first] = rations_.try_emplace(request(build));
   if (is_first && !locks_.refreshing()) {
-    const Strings words = tokens(locks_.find(entry->first).value_or(""));
+    const Strings words = tokens(locks_.find(entry->first, LockBook::Reach::local).value_or(""));
     if (words.size() == 2) entry->second = {std::stoi(words[0]), std::stoull(words[1])};
   }
   return entry->second;
@@ -48,7 +48,8 @@ void Rations::remember(const PlannedBuild& build) {
   Ration& ration = ration_of(build);
   // A refresh that needed no tightening also ends an old ration.
   if (!std::exchange(ration.is_new, false) && !locks_.refreshing()) return;
-  locks_.record(request(build), fmt::format("{} {}", ration.threads, ration.memory_per_thread));
+  locks_.record(request(build), fmt::format("{} {}", ration.threads, ration.memory_per_thread),
+                LockBook::Reach::local);
 }
 
 }  // namespace wheelgrid

@@ -35,6 +35,25 @@ struct RunReport {
   std::optional<std::vector<Comparison>> comparisons;
 };
 
+struct Check {
+  std::string name;
+  bool ok = true;
+  std::string message;
+  std::string hint;
+};
+
+struct CellChecks {
+  std::string name;
+  Check build;  // With those of its parts.
+  std::optional<Check> test;
+};
+
+/// What this machine has, and which cells it can build and test.
+struct Checkup {
+  std::vector<Check> machine;
+  std::vector<CellChecks> cells;
+};
+
 /// One input that differs between two manifests. A side is empty where the input is absent.
 struct Change {
   std::string kind;  // file, setting, image, package, tool, requirement, input or wheelgrid

@@ -83,7 +83,8 @@ class Scheduler {
   }
 
   void start_preparing() {
-    while (!to_prepare_.empty() && (stop_.stop_requested() || preparing_ < budget_.threads + 1)) {
+    const int places = (budget_.local_threads > 0 ? budget_.local_threads : budget_.threads) + 1;
+    while (!to_prepare_.empty() && (stop_.stop_requested() || preparing_ < places)) {
       const std::size_t task = to_prepare_.front();
       to_prepare_.pop_front();
       if (stop_.stop_requested() && tasks_[task].pool != Pool::none) {
@@ -204,7 +205,7 @@ class Scheduler {
     rivals_.erase(task);
     events_.on_done(task, outcome);
     for (const std::size_t next : nodes_[task].dependents) {
-      if (!succeeded(outcome.status)) {
+      if (outcome.status > Status::built) {
         finish(next, {outcome.status == Status::cancelled ? Status::cancelled : Status::skipped});
       } else if (--nodes_[next].unmet == 0) {
         to_prepare_.push_front(next);

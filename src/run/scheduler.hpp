@@ -48,6 +48,7 @@ struct Budget {
   int threads = 1;
   std::uint64_t memory = 0;
   int gpus = 0;
+  int local_threads = 0;  // For resolving and finishing, where `threads` are other machines'.
 };
 
 /// Both are called on the thread that runs the tasks.
@@ -58,8 +59,9 @@ struct TaskEvents {
 
 /// Takes every task to an outcome.
 ///
-/// A task behind one that did not succeed is skipped, and a failure stops nothing else. After a
-/// stop request no task starts to execute, but what has been built is still finished.
+/// A task behind one that did not succeed is skipped, and a failure stops nothing else. The outcome
+/// `not-run` leaves it to the executor what becomes of those behind it. After a stop request no
+/// task starts to execute, but what has been built is still finished.
 void run_tasks(const std::vector<Task>& tasks, Executor& executor, const Budget& budget,
                const std::stop_token& stop, const TaskEvents& events);
 

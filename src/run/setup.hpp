@@ -3,8 +3,9 @@
 #include <string>
 
 #include "run/build_run.hpp"
-#include "run/local_executor.hpp"
+#include "run/job_executor.hpp"
 #include "run/work_folder.hpp"
+#include "transfer/remote_cache.hpp"
 
 namespace wheelgrid {
 
@@ -21,9 +22,15 @@ struct Setup {
   Engines engines;
   WorkFolder work;
   Site site;
+  RemoteCache remote;
   LockBook locks;
   Sources sources;
+  std::unique_ptr<Runner> runner;
   ExecutorOptions settings;
+
+  Services services(Observer& observer) {
+    return {site, locks, sources, remote, *runner, observer};
+  }
 };
 
 }  // namespace wheelgrid

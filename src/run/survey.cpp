@@ -15,6 +15,14 @@ void compare_with_last(Forecast& forecast, const std::optional<JobRecord>& last,
   }
 }
 
+void look_up_all(Setup& setup, JobExecutor& executor, const std::stop_token& stop) {
+  Graph& graph = setup.graph;
+  run_tasks(
+      graph.tasks(), executor, setup.runner->budget(), stop,
+      {[&](std::size_t task, const Outcome& outcome) { graph.jobs[task].outcome = outcome; }});
+  if (stop.stop_requested()) throw Cancelled();
+}
+
 }  // namespace
 
 std::vector<CellForecast> survey_matrix(const MatrixRequest& request, const Matrix& matrix,
@@ -23,12 +31,9 @@ std::vector<CellForecast> survey_matrix(const MatrixRequest& request, const Matr
   Setup setup(request, matrix, options, "survey", store, observer, stop);
   Graph& graph = setup.graph;
   ExecutorOptions& settings = setup.settings;
-  settings.survey = true;
-  LocalExecutor executor(setup.site, setup.locks, setup.sources, graph.jobs, settings, observer);
-  run_tasks(
-      graph.tasks(), executor, settings.budget, stop,
-      {[&](std::size_t task, const Outcome& outcome) { graph.jobs[task].outcome = outcome; }});
-  if (stop.stop_requested()) throw Cancelled();
+  settings.purpose = Purpose::survey;
+  JobExecutor executor(setup.services(observer), graph.jobs, settings);
+  look_up_all(setup, executor, stop);
 
   std::vector<CellForecast> cells;
   for (std::size_t index = 0; index < graph.cells.size(); ++index) {
@@ -46,6 +51,29 @@ std::vector<CellForecast> survey_matrix(const MatrixRequest& request, const Matr
     }
   }
   return cells;
+}
+
+int open_shell(const MatrixRequest& request, const Matrix& matrix, const BuildOptions& options,
+               const std::string& command, Store& store, Observer& observer,
+               const std::stop_token& stop) {
+  Setup setup(request, matrix, options, "shell", store, observer, stop);
+  setup.settings.purpose = Purpose::survey;
+  JobExecutor executor(setup.services(observer), setup.graph.jobs, setup.settings);
+  look_up_all(setup, executor, stop);
+  const Job& build = setup.graph.jobs[setup.plan.cells.at(0).build];
+  const Outcome& outcome = build.outcome;
+  if (outcome.status == Status::skipped) {
+    throw Error("the parts of " + build.name + " are not built", "`wheelgrid build` makes them");
+  }
+  if (outcome.status > Status::built) {
+    throw Error(outcome.message, outcome.hint,
+                outcome.status == Status::no_runner ? Fault::unavailable : Fault::failure);
+  }
+  JobLog log(build.name, {}, {}, observer, stop);
+  StepRequest step = executor.request_for(
+      build, deserialize<Manifest>(store.blobs().read(build.attempt.key)), log);
+  step.threads = setup.runner->budget().threads;
+  return run_shell(setup.site, step, command, log);
 }
 
 }  // namespace wheelgrid

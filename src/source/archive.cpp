@@ -163,6 +163,51 @@ void ArchiveWriter::add_tree(const fs::path& folder) {
 
 void ArchiveWriter::close() { check(archive_write_close(archive_.get()) == ARCHIVE_OK); }
 
+void check_archive_size(const fs::path& file) {
+  constexpr std::int64_t most_entries = 1'000'000;
+  constexpr std::int64_t largest_content = 32LL << 30U;
+  const Archive reader(archive_read_new(), archive_read_free);
+  archive_read_support_filter_all(reader.get());
+  archive_read_support_format_tar(reader.get());
+  archive_read_support_format_zip(reader.get());
+  // Unpacking it tells what is wrong with one that cannot be read.
+  if (archive_read_open_filename(reader.get(), file.c_str(), 65536) != ARCHIVE_OK) return;
+  archive_entry* entry = nullptr;
+  for (std::int64_t count = 1, size = 0;; ++count) {
+    const int code = archive_read_next_header(reader.get(), &entry);
+    if (code != ARCHIVE_OK && code != ARCHIVE_WARN) return;
+    size += std::clamp<std::int64_t>(archive_entry_size(entry), 0, largest_content + 1);
+    if (count <= most_entries && size <= largest_content) continue;
+    throw Error(fmt::format("{} unpacks to over {}", file.string(),
+                            count > most_entries ? "1,000,000 files" : "32 GiB"),
+                "if that is meant, unpack it yourself and name the folder in project.source",
+                Fault::usage);
+  }
+}
+
+void read_archive(const fs::path& file,
+                  const std::function<bool(const std::string&, const EntryReader&)>& visit) {
+  const Archive reader(archive_read_new(), archive_read_free);
+  archive_read_support_filter_zstd(reader.get());
+  archive_read_support_format_tar(reader.get());
+  const auto check = [&](bool ok) {
+    if (!ok) throw Error(message_of(reader.get()));
+  };
+  const EntryReader stream = [&](const Sink& sink) {
+    std::array<char, 65536> buffer;
+    while (const auto size = archive_read_data(reader.get(), buffer.data(), buffer.size())) {
+      check(size > 0);
+      sink({buffer.data(), static_cast<std::size_t>(size)});
+    }
+  };
+  check(archive_read_open_filename(reader.get(), file.c_str(), 65536) == ARCHIVE_OK);
+  archive_entry* entry = nullptr;
+  for (int code = 0; (code = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
+    check(code == ARCHIVE_OK && archive_entry_pathname(entry) != nullptr);
+    if (!visit(archive_entry_pathname(entry), stream)) return;
+  }
+}
+
 void extract_archive(const fs::path& file, const fs::path& folder, const Strings& sources,
                      const std::stop_token& stop) {
   fs::create_directories(folder);

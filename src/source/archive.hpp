@@ -31,6 +31,15 @@ class ArchiveWriter {
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
 
+/// Reads only the headers of someone else's archive, and throws if unpacking it would be absurd.
+void check_archive_size(const fs::path& file);
+
+/// Calls `visit` with each entry's name and a function that streams its bytes, until it returns
+/// false. Throws Error where the archive cannot be read.
+using EntryReader = std::function<void(const Sink&)>;
+void read_archive(const fs::path& file,
+                  const std::function<bool(const std::string&, const EntryReader&)>& visit);
+
 /// Unpacks the entries of a tar or zip that `sources` selects, as the caller's own, at one fixed
 /// time. Refuses an entry that would land outside `folder`.
 void extract_archive(const fs::path& file, const fs::path& folder, const Strings& sources,

@@ -19,6 +19,7 @@ std::vector<SourceEntry> list_folder(const fs::path& root, const std::vector<fs:
 }
 
 fs::path unpack_sdist(const fs::path& file, const fs::path& folder, const std::stop_token& stop) {
+  check_archive_size(file);
   extract_archive(file, folder, {}, stop);
   const std::vector<fs::directory_entry> top(fs::directory_iterator(folder), {});
   return top.size() == 1 && fs::is_directory(top[0].symlink_status()) ? top[0].path() : folder;

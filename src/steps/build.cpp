@@ -8,6 +8,7 @@
 #include "source/pyproject.hpp"
 #include "source/snapshot.hpp"
 #include "steps/container_step.hpp"
+#include "steps/failed_tree.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -119,7 +120,39 @@ StepResult run_build(Site& site, const StepRequest& request, Progress& progress)
 
   StepResult concluded = conclude(result, request, blobs, workspace);
   concluded.compiles = count_compiles(workspace, progress);
+  if (request.failed_tree.empty()) return concluded;
+  if (succeeded(concluded.outcome.status)) {
+    remove_tree(request.failed_tree);
+  } else if (concluded.missing_requirements.empty()) {
+    keep_tree(workspace, request.failed_tree);
+  }
   return concluded;
+}
+
+int run_shell(Site& site, const StepRequest& request, const std::string& command,
+              Progress& progress) {
+  const Manifest& manifest = request.manifest;
+  const Blobs& blobs = site.store.blobs();
+  const auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
+  Workspace workspace(site, manifest.recipe, environment, progress);
+  Requirements(site, manifest.recipe, environment, request.uv, progress)
+      .provide(blobs.read(manifest.requirements), workspace);
+  const fs::path package =
+      furnish(workspace, request, build_variables(request, workspace), blobs, progress);
+  fs::create_directory(workspace.on_host("out"));
+  const Strings arguments = backend_arguments(manifest, package);
+
+  const bool is_failed_tree = restore_tree(request.failed_tree, workspace);
+  workspace.set("is_failed_tree", is_failed_tree ? "yes" : "");
+  workspace.set("command", command);
+  workspace.set("terminal", host_variable("TERM"));
+  workspace.attach_terminal();
+  progress.phase(
+      fmt::format("a shell in {}; `wheelgrid-build` builds it",
+                  is_failed_tree ? "the tree that its failed build left" : "a copy of the source"));
+  const int exit_code = workspace.run("shell.sh", arguments).exit_code;
+  if (is_failed_tree) keep_tree(workspace, request.failed_tree);
+  return exit_code;
 }
 
 }  // namespace wheelgrid

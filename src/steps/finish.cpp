@@ -273,6 +273,7 @@ StepResult run_finish(Site& site, const Manifest& manifest, const Repairer& repa
 
 StepResult run_repair(Site& site, StepRequest build, const CondaLock& tools,
                       const StoredFile& wheel, const std::string& command, Progress& progress) {
+  build.failed_tree.clear();
   const Blobs& blobs = site.store.blobs();
   Manifest& manifest = build.manifest;
   auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));

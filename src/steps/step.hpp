@@ -19,6 +19,7 @@ struct StepRequest {
   Bounds bounds;
   int threads = 1;
   int threads_per_compiler = 1;
+  fs::path failed_tree;  // Where a build that fails leaves its folder, for `run_shell`.
 };
 
 struct StepResult {
@@ -32,6 +33,11 @@ struct StepResult {
 /// Builds a private copy of the source in a container.
 /// Throws Error when the job cannot be set up; a failed build is an outcome.
 StepResult run_build(Site& site, const StepRequest& request, Progress& progress);
+
+/// Opens a shell, or runs `command`, where that build would start; in its failed tree if there is
+/// one. Returns the exit code.
+int run_shell(Site& site, const StepRequest& request, const std::string& command,
+              Progress& progress);
 
 /// The manifest that takes the outputs of a build to artifacts.
 Manifest finish_manifest(const Recipe& recipe, const Finishing& settings,

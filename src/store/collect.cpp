@@ -62,10 +62,12 @@ Collected collect_garbage(Store& store, const CollectRequest& request) {
     if (!stays) garbage.push_back(digest);
   }
   collected.files = garbage.size();
-  for (const Artifact& artifact : store.artifacts()) {
-    if (std::binary_search(garbage.begin(), garbage.end(), artifact.sha256))
-      collected.artifacts.push_back(artifact);
-  }
+  store.visit_artifacts({}, [&](const std::vector<Artifact>& page) {
+    for (const Artifact& artifact : page) {
+      if (std::binary_search(garbage.begin(), garbage.end(), artifact.sha256))
+        collected.artifacts.push_back(artifact);
+    }
+  });
   if (request.dry_run) return collected;
   // Rows first: a crash then strands a file, and leaves no row without one.
   store.forget_blobs(garbage);

@@ -62,8 +62,9 @@ std::set<std::string> Store::needed_blobs(const std::string& cutoff) {
       is_spared +
       ")),"
       " kept AS (SELECT id FROM whole UNION SELECT run FROM files),"
-      " used AS (SELECT job, run FROM cell_jobs WHERE run IN kept UNION SELECT id, run FROM jobs "
-      "WHERE run IN kept),"
+      " used AS (SELECT job, run FROM cell_jobs WHERE run IN kept"
+      "  UNION SELECT job, run FROM run_tasks WHERE run IN kept"
+      "  UNION SELECT id, run FROM jobs WHERE run IN kept),"
       " work AS (SELECT * FROM jobs WHERE id IN (SELECT job FROM used)) ";
   const auto select = [&](const std::string& query) {
     return first_column(database_.query(tables + query, {cutoff, utc_now()}));

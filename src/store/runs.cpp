@@ -115,6 +115,40 @@ std::vector<RunRecord> Store::runs() { return runs_where("1", {}); }
 
 RunRecord Store::run(const std::string& id) { return runs_where("id = ?", {id}).at(0); }
 
+Status Store::status_by_cells(const std::string& run) {
+  Status worst = Status::built;
+  bool is_unfinished = false;
+  for (const CellRecord& cell : cells(run)) {
+    if (cell.optional) continue;
+    worst = std::max(worst, cell.outcome.status);
+    is_unfinished = is_unfinished || cell.outcome.status == Status::not_run;
+  }
+  if (worst == Status::skipped) return Status::failed;
+  return is_unfinished && succeeded(worst) ? Status::not_run : worst;
+}
+
+std::map<std::string, SharedTask> Store::shared_tasks(const std::string& run) {
+  std::map<std::string, SharedTask> tasks;
+  for (const Strings& row :
+       database_.query("SELECT task, shard, job FROM run_tasks WHERE run = ?", {run})) {
+    tasks[row[0]] = {row[1], row[2]};
+  }
+  return tasks;
+}
+
+void Store::record_shared_tasks(const std::string& run,
+                                const std::map<std::string, SharedTask>& tasks) {
+  if (tasks.empty()) return;
+  database_.transaction([&] {
+    for (const auto& [task, state] : tasks) {
+      database_.query(
+          "INSERT INTO run_tasks VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET"
+          " shard = iif(?3 = '', shard, ?3), job = iif(?4 = '', job, ?4)",
+          {run, task, state.shard, state.job});
+    }
+  });
+}
+
 std::map<std::string, std::string> Store::run_locks(const std::string& run) {
   std::map<std::string, std::string> locks;
   for (const Strings& row :

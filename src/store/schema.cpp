@@ -28,7 +28,7 @@ CREATE TABLE runs (
 );
 -- What the caller added to the matrix file. kind: set, only, name or env;
 -- uncommitted, for a path in which the source differed from its commit; commit, as
--- "<listing> <commit>"; or rebuild.
+-- "<listing> <commit>"; refresh; or rebuild.
 CREATE TABLE run_inputs (
   run TEXT NOT NULL REFERENCES runs,
   kind TEXT NOT NULL,
@@ -42,9 +42,17 @@ CREATE TABLE run_locks (
   blob TEXT NOT NULL,
   PRIMARY KEY (run, request)
 ) WITHOUT ROWID;
+-- The jobs of a run that several machines share: which is to run each, and the attempt that did.
+CREATE TABLE run_tasks (
+  run TEXT NOT NULL REFERENCES runs,
+  task TEXT NOT NULL,
+  shard TEXT NOT NULL,
+  job TEXT NOT NULL,
+  PRIMARY KEY (run, task)
+) WITHOUT ROWID;
 CREATE TABLE jobs (
   id TEXT PRIMARY KEY,
-  run TEXT NOT NULL REFERENCES runs,
+  run TEXT NOT NULL,  -- One from another machine names a run that this store may lack.
   step TEXT NOT NULL,
   name TEXT NOT NULL,
   key TEXT NOT NULL,          -- The digest of its manifest blob; empty if it never had one.
@@ -61,6 +69,7 @@ CREATE TABLE jobs (
   compile_misses INTEGER NOT NULL
 );
 CREATE INDEX jobs_by_key ON jobs (key);
+CREATE INDEX jobs_by_run ON jobs (run);
 CREATE TABLE job_outputs (
   job TEXT NOT NULL REFERENCES jobs,
   file TEXT NOT NULL,
@@ -80,6 +89,8 @@ CREATE TABLE cells (
   reason TEXT NOT NULL DEFAULT '',
   message TEXT NOT NULL DEFAULT '',
   seconds REAL NOT NULL DEFAULT 0,
+  -- In milliseconds, but always later than the result that it replaced, whatever the clocks say.
+  updated INTEGER NOT NULL DEFAULT 0,
   PRIMARY KEY (run, name)
 );
 CREATE INDEX cells_by_name ON cells (name);
@@ -108,7 +119,7 @@ CREATE TABLE artifacts (
   UNIQUE (run, cell, file, sha256),
   FOREIGN KEY (run, cell) REFERENCES cells
 );
-CREATE INDEX artifacts_by_digest ON artifacts (sha256);
+CREATE INDEX artifacts_by_digest ON artifacts (sha256, cell, file);
 CREATE TABLE publications (
   target TEXT NOT NULL,
   path TEXT NOT NULL,
@@ -119,6 +130,7 @@ CREATE TABLE publications (
   removed INTEGER NOT NULL DEFAULT 0,
   PRIMARY KEY (target, path, run, cell)
 );
+CREATE INDEX publications_by_digest ON publications (sha256);
 -- The blob that a request (for packages, an image, a snapshot) last resolved to.
 CREATE TABLE locks (
   request TEXT PRIMARY KEY,
@@ -135,6 +147,8 @@ std::size_t format_of(Database& database) {
 }
 
 }  // namespace
+
+std::size_t store_format() { return migrations.size(); }
 
 void migrate(Database& database) {
   if (format_of(database) == migrations.size()) return;

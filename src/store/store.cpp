@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <map>
+#include <limits>
 
 #include "base/error.hpp"
 #include "store/schema.hpp"
@@ -12,6 +12,7 @@ namespace {
 
 fs::path database_file(const fs::path& folder, Store::Access access) {
   fs::path file = folder / "registry.sqlite";
+  if (access == Store::Access::blobs_only) return ":memory:";
   if (access == Store::Access::read) return fs::exists(file) ? file : ":memory:";
   std::error_code error;
   fs::create_directories(folder, error);
@@ -38,13 +39,13 @@ Store::Store(const fs::path& folder, Access access)
 void Store::record_job(const JobRecord& job) {
   database_.transaction([&] {
     database_.query(
-        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         {job.id, job.run, name(job.step), job.name, job.key, job.source_blob, job.source_commit,
          name(job.outcome.status), name(job.outcome.reason), job.outcome.message,
          integer(job.impure ? 1 : 0), job.started, job.seconds, job.log_blob,
          std::int64_t{job.compiles.hits}, std::int64_t{job.compiles.misses}});
     for (const StoredFile& file : job.outputs) {
-      database_.query("INSERT INTO job_outputs VALUES (?, ?, ?, ?)",
+      database_.query("INSERT OR IGNORE INTO job_outputs VALUES (?, ?, ?, ?)",
                       {job.id, file.name, file.sha256, integer(file.size)});
     }
   });
@@ -81,8 +82,8 @@ JobRecord Store::job(const std::string& id) {
 
 std::optional<JobRecord> Store::find_finished(const std::string& key) {
   const auto rows = database_.query(
-      "SELECT id FROM jobs WHERE key = ? AND status IN ('built', 'passed') ORDER BY rowid DESC "
-      "LIMIT 1",
+      "SELECT id FROM jobs WHERE key = ? AND status IN ('built', 'passed')"
+      " ORDER BY started DESC, rowid DESC LIMIT 1",
       {key});
   if (rows.empty()) return std::nullopt;
   // No falling back on an older attempt: a newer one was forced for some reason.
@@ -116,11 +117,14 @@ void Store::record_cells(const std::string& run, const std::vector<CellRecord>& 
 }
 
 void Store::record_cell(const std::string& run, const CellRecord& cell) {
+  using namespace std::chrono;
+  const std::int64_t now =
+      duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count();
   database_.query(
       "UPDATE cells SET status = ?, build_status = ?, test_status = ?, reason = ?, message = ?,"
-      " seconds = ? WHERE run = ? AND name = ?",
+      " seconds = ?, updated = max(updated + 1, ?) WHERE run = ? AND name = ?",
       {name(cell.outcome.status), name(cell.build_status), name(cell.test_status),
-       name(cell.outcome.reason), cell.outcome.message, cell.seconds, run, cell.name});
+       name(cell.outcome.reason), cell.outcome.message, cell.seconds, now, run, cell.name});
   for (const std::string& job : cell.jobs) {
     database_.query("INSERT OR IGNORE INTO cell_jobs VALUES (?, ?, ?)", {run, cell.name, job});
   }
@@ -158,24 +162,43 @@ std::vector<CellRecord> Store::cells(const std::string& run) {
   return cells;
 }
 
-std::vector<Artifact> Store::artifacts(const std::string& run) {
+void Store::visit_artifacts(const std::string& run,
+                            const std::function<void(std::vector<Artifact>)>& visit) {
   const std::string select =
       "SELECT file, sha256, size, cell, a.run, label, job, created, derived_from, expired, pinned,"
-      " sha256 IN (SELECT sha256 FROM publications WHERE NOT removed) FROM artifacts a"
-      " JOIN cells c ON c.run = a.run AND c.name = a.cell ";
-  const auto rows =
-      run.empty()
-          ? database_.query(select +
-                            "WHERE id IN (SELECT max(id) FROM artifacts"
-                            " GROUP BY cell, file, sha256) ORDER BY id DESC")
-          : database_.query(select + "WHERE a.run = ? AND current ORDER BY c.rowid, file", {run});
-  std::vector<Artifact> artifacts;
-  for (const Strings& row : rows) {
-    artifacts.push_back({row[0], row[1], std::stoull(row[2]), blobs_.path(row[1]), row[3], row[4],
-                         row[5], row[6], row[7], row[8], row[9] == "1", row[10] == "1",
-                         row[11] == "1"});
+      " EXISTS (SELECT 1 FROM publications WHERE sha256 = a.sha256 AND NOT removed), id"
+      " FROM artifacts a JOIN cells c ON c.run = a.run AND c.name = a.cell ";
+  const auto pass_on = [&](const Database::Rows& rows) {
+    std::vector<Artifact> page;
+    for (const Strings& row : rows) {
+      page.push_back({row[0], row[1], std::stoull(row[2]), blobs_.path(row[1]), row[3], row[4],
+                      row[5], row[6], row[7], row[8], row[9] == "1", row[10] == "1",
+                      row[11] == "1"});
+    }
+    visit(std::move(page));
+  };
+  if (!run.empty()) {
+    pass_on(database_.query(select + "WHERE a.run = ? AND current ORDER BY c.rowid, file", {run}));
+    return;
   }
-  return artifacts;
+  for (std::int64_t before = std::numeric_limits<std::int64_t>::max();;) {
+    const auto rows = database_.query(
+        select +
+            "WHERE id < ? AND NOT EXISTS (SELECT 1 FROM artifacts WHERE sha256 = a.sha256 AND"
+            " cell = a.cell AND file = a.file AND id > a.id) ORDER BY id DESC LIMIT 2000",
+        {before});
+    if (rows.empty()) return;
+    before = std::stoll(rows.back().back());
+    pass_on(rows);
+  }
+}
+
+std::vector<Artifact> Store::artifacts(const std::string& run) {
+  std::vector<Artifact> all;
+  visit_artifacts(run, [&](const std::vector<Artifact>& page) {
+    all.insert(all.end(), page.begin(), page.end());
+  });
+  return all;
 }
 
 void Store::record_copy(const Artifact& copy) {

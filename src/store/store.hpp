@@ -12,11 +12,19 @@
 
 namespace wheelgrid {
 
+/// Rows on their way to another store: by table, and in each row by column.
+using Row = std::map<std::string, std::string>;
+using Tables = std::map<std::string, std::vector<Row>>;
+
 /// The registry: blobs, and the rows that give them meaning. Threads and processes may share it.
 /// Callers put blobs first and record rows after, so that no row ever lacks its file.
 class Store {
  public:
-  enum class Access { read, write };
+  enum class Access {
+    read,
+    write,
+    blobs_only,  // Its rows are not kept, so that the folder can lie on a network.
+  };
 
   /// Reading a store that does not exist creates nothing, and finds it empty.
   Store(const fs::path& folder, Access access);
@@ -41,6 +49,19 @@ class Store {
   std::vector<RunRecord> runs();
   RunRecord run(const std::string& id);
 
+  /// The status of a run that has taken in more jobs, which goes by all its cells.
+  Status status_by_cells(const std::string& run);
+
+  std::map<std::string, SharedTask> shared_tasks(const std::string& run);
+  /// An empty field leaves what is recorded as it is.
+  void record_shared_tasks(const std::string& run, const std::map<std::string, SharedTask>& tasks);
+
+  /// All that the store knows of a run, with the jobs and locks that it used.
+  Tables rows_of(const std::string& run);
+  /// Takes in all of the rows or none. A cell keeps its later result, but none with files gives way
+  /// to one without. So the order of merging does not matter, and a repeat changes nothing.
+  void merge(const std::vector<Tables>& pieces);
+
   /// Where the log of a job grows until it is recorded.
   [[nodiscard]] fs::path live_log(const std::string& run, const std::string& job_name) const;
   [[nodiscard]] fs::path lock_file(const std::string& name) const {
@@ -63,6 +84,9 @@ class Store {
   /// The current ones of a run; or, given no run, each distinct file of each cell under its newest
   /// run.
   std::vector<Artifact> artifacts(const std::string& run = {});
+  /// The same, a page at a time, so that a large store takes little memory.
+  void visit_artifacts(const std::string& run,
+                       const std::function<void(std::vector<Artifact>)>& visit);
   /// Registers a changed copy of an artifact, which does not take its place.
   void record_copy(const Artifact& copy);
   /// The build that gave an artifact, and then those of its parts.
@@ -96,6 +120,7 @@ class Store {
   std::vector<RunRecord> runs_where(const std::string& condition,
                                     const std::vector<Database::Argument>& arguments);
   void record_cell(const std::string& run, const CellRecord& cell);
+  Strings columns_of(const std::string& table);
 
   fs::path folder_;
   Holds holds_;

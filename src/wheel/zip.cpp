@@ -13,6 +13,9 @@ namespace {
 using Bytes = std::vector<std::uint8_t>;
 constexpr std::uint64_t largest_piece = 1U << 20U;
 
+constexpr std::uint64_t most_entries = 500'000;
+constexpr std::uint64_t largest_content = 64ULL << 30U;
+
 Error damaged(const ZipEntry& entry, const std::string& how) {
   return Error(fmt::format("{} is damaged: {}", entry.name, how));
 }
@@ -97,9 +100,13 @@ ZipReader::ZipReader(const fs::path& file) : archive_(nullptr, zip_discard) {
 std::vector<ZipEntry> ZipReader::entries() const {
   std::vector<ZipEntry> entries;
   const auto count = static_cast<std::uint64_t>(zip_get_num_entries(handle(), 0));
+  if (count > most_entries) throw Error("it has over 500,000 entries");
+  std::uint64_t total = 0;
   for (std::uint64_t index = 0; index < count; ++index) {
     zip_stat_t stat;
     if (zip_stat_index(handle(), index, 0, &stat) != 0) throw Error(zip_strerror(handle()));
+    total += std::min(stat.size, largest_content + 1);
+    if (total > largest_content) throw Error("it unpacks to over 64 GiB");
     entries.push_back({index, stat.name, stat.size, stat.crc, stat.comp_method});
   }
   return entries;

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from docker_daemon import DockerDaemon
 from support import CACHE, ROOT, Project, free_port, need, need_root, output, wait_until
 
 # In some virtual machines crun refuses the cgroups, and root may not raise its limits.
@@ -42,6 +43,8 @@ def shared():
         # The tests' own daemon, when one runs, and never the machine's.
         os.environ["DOCKER_HOST"] = f"unix://{folder}/docker.sock"
         os.environ["WHEELGRID_CACHE"] = str(CACHE)
+        for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "WHEELGRID_REMOTE_CACHE"):
+            os.environ.pop(name, None)
         yield folder
 
 
@@ -100,31 +103,17 @@ def podman(shared):
 
 @pytest.fixture(scope="session")
 def docker(shared):
-    """The same for a docker daemon of the tests' own, which touches no network setting."""
+    """The same for a docker daemon of the tests' own."""
     need("docker", "dockerd")
     need_root()
-    (shared / "daemon.json").write_text("{}")
-    with open(shared / "dockerd.log", "w") as log:
-        daemon = subprocess.Popen(
-            ["dockerd", "--iptables=false", "--ip-forward=false", "--ip-masq=false"]
-            + ["--bridge=none", f"--data-root={shared}/docker", f"--exec-root={shared}/exec"]
-            + [f"--pidfile={shared}/docker.pid", f"--config-file={shared}/daemon.json"]
-            + ["--default-ulimit=nofile=1024:1024", "--host", os.environ["DOCKER_HOST"]],
-            stdout=log,
-            stderr=log,
-        )
-
-    def answers():
-        assert daemon.poll() is None, (shared / "dockerd.log").read_text()
-        return subprocess.run(["docker", "ps"], capture_output=True).returncode == 0
-
+    add_images = functools.partial(make_images, "docker")
+    add_images.daemon = DockerDaemon(shared)
     try:
-        wait_until(answers)
-        make_images("docker", "base")
-        yield functools.partial(make_images, "docker")
+        add_images.daemon.start()
+        add_images("base")
+        yield add_images
     finally:
-        daemon.terminate()
-        daemon.wait()
+        add_images.daemon.stop()
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Drives the real binary, as a user would."""
 
 import contextlib
+import copy
 import json
 import os
 import shutil
@@ -77,6 +78,12 @@ def facts_of(cell):
 
 def statuses(report):
     return {cell["name"]: cell["status"] for cell in report["cells"]}
+
+
+def digests(report):
+    return {
+        cell["name"]: [file["sha256"] for file in cell["artifacts"]] for cell in report["cells"]
+    }
 
 
 def publish_helper(index, version, project="helper", tag="py3-none-any"):
@@ -180,6 +187,15 @@ class Project:
     def compiled(self, cell):
         """The sources that the compiler cache did not have, in the cell's latest build."""
         return self.run("logs", cell).rsplit(" compiled:", 1)[1].splitlines()[0].split()
+
+    def on_another_machine(self, name="elsewhere", own_cache=False):
+        """The same files under another path, with an empty store."""
+        other = copy.copy(self)
+        other.folder = self.top / name / "checkout"
+        shutil.copytree(self.folder, other.folder, ignore=shutil.ignore_patterns("wheelhouse"))
+        other.env = {**self.env, "WHEELGRID_STORE": str(self.top / name / "store")}
+        other.cache = self.top / name / "cache" if own_cache else self.cache
+        return other
 
     def leftovers(self):
         return list((self.cache / "work").iterdir())

@@ -13,6 +13,8 @@ copy_python_headers() {
 
 # What decides a compile, though no list of included files shows it.
 describe_surroundings() {
+  # Toolchains have a folder each here, but share remote storage.
+  echo "$wg_toolchain_digest"
   # A new header can hide one further down the include path, or answer a __has_include.
   find "$wg_job/src" "$WHEELGRID_INPUTS" -name .git -prune -o ! -type d \
     \( -name '*.[hH]' -o -name '*.h[hpx+]*' -o -name '*.cuh' -o -name '*.in[cl]' -o -name '*.def' \

@@ -122,6 +122,7 @@ export CCACHE_CONFIGPATH=/dev/null CCACHE_DIR="$wg_ccache_folder" CCACHE_MAXSIZE
   CCACHE_DEPEND=1 CCACHE_PREFIX_CPP=false CCACHE_NOINODECACHE=1 CCACHE_UMASK=022 \
   CCACHE_COMPILERTYPE="$wg_kind" CCACHE_COMPILERCHECK=content CCACHE_IGNOREOPTIONS='--threads=*' \
   CCACHE_EXTRAFILES="$wg_job/cache/surroundings:$wg_scratch/facts"
+[ -z "${WHEELGRID_CCACHE_REMOTE:-}" ] || export CCACHE_REMOTE_STORAGE="$WHEELGRID_CCACHE_REMOTE"
 if [ "$wg_kind" = clang ] && [ -n "$wg_offloads" ]; then
   export CCACHE_PREFIX="/bin/sh $0 all-passes" WHEELGRID_DEPFILE="$wg_depfile"
 fi

@@ -1,4 +1,4 @@
-#include "publish/target.hpp"
+#include "transfer/target.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -11,11 +11,11 @@
 namespace wheelgrid {
 namespace {
 
-class FolderTarget : public IndexTarget {
+class FolderTarget : public FileTarget {
  public:
-  FolderTarget(const fs::path& root, bool read_only)
+  FolderTarget(const fs::path& root, bool exclusive)
       : root_(fs::weakly_canonical(fs::absolute(root) / "x").parent_path()) {
-    if (read_only) return;
+    if (!exclusive) return;
     lock_.emplace(FileLock::acquire(root_ / ".wheelgrid.lock", {}, [] {
       static_cast<void>(
           std::fputs("waiting for another publisher to finish with this folder\n", stderr));
@@ -35,23 +35,24 @@ class FolderTarget : public IndexTarget {
     return files;
   }
 
-  void fetch(const std::string& path, const fs::path& destination) override {
-    fs::copy_file(root_ / path, destination);
+  bool try_fetch(const std::string& path, const fs::path& destination) override {
+    return fs::exists(root_ / path) && fs::copy_file(root_ / path, destination);
   }
 
-  void put(const std::map<std::string, fs::path>& files) override {
+  void put(const std::map<std::string, fs::path>& files, Existing existing) override {
     // One folder for all that is half written, which the next publisher clears if this one is
     // killed.
     const fs::path incoming = root_ / ".wheelgrid-incoming";
-    remove_tree(incoming);
+    if (lock_) remove_tree(incoming);
     for (const auto& [path, source] : files) {
+      if (existing == Existing::keep && fs::exists(root_ / path)) continue;
       fs::create_directories((root_ / path).parent_path());
       fs::create_directory(incoming);
       const PendingFile copy(incoming);
       File(source, O_RDONLY).read([&](std::string_view bytes) { copy.write(bytes); });
       copy.commit(root_ / path);
     }
-    remove_tree(incoming);
+    if (lock_) remove_tree(incoming);
   }
 
   void remove(const Strings& paths) override {
@@ -63,10 +64,10 @@ class FolderTarget : public IndexTarget {
   std::optional<FileLock> lock_;
 };
 
-class RcloneTarget : public IndexTarget {
+class RcloneTarget : public FileTarget {
  public:
-  RcloneTarget(std::string remote, fs::path scratch)
-      : remote_(std::move(remote)), scratch_(std::move(scratch)) {
+  RcloneTarget(std::string remote, TargetOptions options)
+      : remote_(std::move(remote)), options_(std::move(options)) {
     if (!find_program("rclone")) {
       throw Error(
           fmt::format("{} is an rclone remote, and rclone is not installed", name()),
@@ -87,25 +88,27 @@ class RcloneTarget : public IndexTarget {
     return {files.begin(), files.end()};
   }
 
-  void fetch(const std::string& path, const fs::path& destination) override {
-    call({"copyto", "--", remote_ + path, destination});
+  bool try_fetch(const std::string& path, const fs::path& destination) override {
+    call({"copyto", "--", remote_ + path, destination}, true);
+    return fs::is_regular_file(destination);
   }
 
-  void put(const std::map<std::string, fs::path>& files) override {
+  void put(const std::map<std::string, fs::path>& files, Existing existing) override {
     if (files.empty()) return;
-    const TemporaryFolder staging(scratch_);
+    const TemporaryFolder staging(options_.scratch);
     for (const auto& [path, source] : files) {
       fs::create_directories((staging.path() / path).parent_path());
       fs::create_symlink(fs::absolute(source), staging.path() / path);
     }
     // An rclone that lacks --inplace would write a page over the one that is being served.
-    call({"copy", "--copy-links", "--ignore-times", "--no-traverse", "--inplace=false", "--",
-          staging.path(), remote_});
+    call({"copy", "--copy-links",
+          existing == Existing::keep ? "--ignore-existing" : "--ignore-times", "--no-traverse",
+          "--inplace=false", "--", staging.path(), remote_});
   }
 
   void remove(const Strings& paths) override {
     if (paths.empty()) return;
-    const TemporaryFolder staging(scratch_);
+    const TemporaryFolder staging(options_.scratch);
     write_file(staging.path() / "list", join(paths, "\n") + '\n');
     call({"delete", "--files-from-raw", staging.path() / "list", "--", remote_});
   }
@@ -113,11 +116,18 @@ class RcloneTarget : public IndexTarget {
  private:
   std::string call(const Strings& arguments, bool may_be_absent = false) const {
     constexpr int folder_not_found = 3;
+    constexpr int file_not_found = 4;
     Command command{.argv = {"rclone"}};
+    if (options_.impatient) {
+      append(command.argv,
+             {"--retries=1", "--low-level-retries=2", "--contimeout=10s", "--timeout=30s"});
+    }
     append(command.argv, arguments);
-    const ProcessResult result = run_process(command);
+    const ProcessResult result = run_process(command, options_.stop);
     if (result.ok()) return result.output;
-    if (may_be_absent && result.exit_code == folder_not_found) return {};
+    if (may_be_absent &&
+        (result.exit_code == folder_not_found || result.exit_code == file_not_found))
+      return {};
     const Strings lines = tokens(result.error, "\n");
     throw Error(fmt::format("rclone {} failed on {}: {}", arguments[0], name(),
                             lines.empty() ? "" : lines.back()),
@@ -126,10 +136,14 @@ class RcloneTarget : public IndexTarget {
   }
 
   std::string remote_;
-  fs::path scratch_;
+  TargetOptions options_;
 };
 
 }  // namespace
+
+void FileTarget::fetch(const std::string& path, const fs::path& destination) {
+  if (!try_fetch(path, destination)) throw Error(fmt::format("{} has no {}", name(), path));
+}
 
 bool is_upload_url(const std::string& address) {
   return address.starts_with("http://") || address.starts_with("https://");
@@ -147,17 +161,17 @@ std::string public_form(const std::string& address) {
   return comma < colon ? address.substr(0, comma) + address.substr(colon) : address;
 }
 
-std::unique_ptr<IndexTarget> open_target(const std::string& address, bool read_only,
-                                         const fs::path& scratch) {
+std::unique_ptr<FileTarget> open_target(const std::string& address, const TargetOptions& options) {
   if (address.empty() || is_upload_url(address)) {
-    throw Error("--to must name a folder or an rclone remote here",
-                "only `wheelgrid publish` takes an upload URL", Fault::usage);
+    throw Error(
+        fmt::format("\"{}\" is neither a folder nor an rclone remote", public_form(address)),
+        "write a path, or remote:path; only `wheelgrid publish` takes an upload URL", Fault::usage);
   }
   if (address.starts_with("file://"))
-    return std::make_unique<FolderTarget>(address.substr(7), read_only);
+    return std::make_unique<FolderTarget>(address.substr(7), options.exclusive);
   if (address.find(':') < address.find('/'))
-    return std::make_unique<RcloneTarget>(address, scratch);
-  return std::make_unique<FolderTarget>(address, read_only);
+    return std::make_unique<RcloneTarget>(address, options);
+  return std::make_unique<FolderTarget>(address, options.exclusive);
 }
 
 }  // namespace wheelgrid

@@ -1,26 +1,17 @@
-#include "run/local_executor.hpp"
+#include "run/job_executor.hpp"
 
 #include <fmt/core.h>
 
 #include "base/sha256.hpp"
 #include "base/units.hpp"
+#include "transfer/remote_cache.hpp"
 
 namespace wheelgrid {
 namespace {
 
-std::optional<Outcome> outcome_or_error(const std::function<std::optional<Outcome>()>& work) {
-  try {
-    return work();
-  } catch (const Cancelled&) {
-    return Outcome{Status::cancelled};
-  } catch (const std::exception& exception) {
-    const Error error = as_error(exception);
-    if (error.fault() == Fault::unavailable) {
-      return Outcome{Status::no_runner, Reason::none, error.what(), error.hint()};
-    }
-    const Reason reason = error.fault() == Fault::disk_full ? Reason::disk_full : Reason::toolchain;
-    return Outcome{Status::failed, reason, error.what(), error.hint()};
-  }
+Needs needs_of(const Job& job) {
+  const bool has_gpu = job.test != nullptr && job.recipe().target.os == "linux";
+  return {job.step, job.recipe().runs_on, has_gpu ? job.test->gpu : GpuNeed()};
 }
 
 /// Adds the cause that the end of a failed job's log gives away.
@@ -39,21 +30,21 @@ void diagnose(Outcome& outcome, const Strings& tail, const Recipe& recipe) {
 
 }  // namespace
 
-LocalExecutor::LocalExecutor(Site& site, LockBook& locks, Sources& sources, std::vector<Job>& jobs,
-                             ExecutorOptions options, Observer& observer)
-    : site_(site),
-      locks_(locks),
-      sources_(sources),
+JobExecutor::JobExecutor(const Services& services, std::vector<Job>& jobs, ExecutorOptions options)
+    : site_(services.site),
+      locks_(services.locks),
+      sources_(services.sources),
+      remote_(services.remote),
+      runner_(services.runner),
+      budget_(runner_.budget()),
       jobs_(jobs),
       options_(std::move(options)),
-      observer_(observer),
-      resolver_(site, locks),
-      rations_(locks, options_.budget, options_.matrix_file),
-      guard_(options_.budget.memory),
-      gpus_(options_.gpus, site.cache / "gpus"),
+      observer_(services.observer),
+      resolver_(site_, locks_),
+      rations_(locks_, budget_, options_.matrix_file),
       attempts_(jobs.size()) {}
 
-void LocalExecutor::begin(std::size_t task, const std::stop_token& stop) {
+void JobExecutor::begin(std::size_t task, const std::stop_token& stop) {
   Job& job = jobs_[task];
   job.attempt = {.id = random_hex(24),
                  .run = site_.run,
@@ -64,43 +55,72 @@ void LocalExecutor::begin(std::size_t task, const std::stop_token& stop) {
                  .source_commit = job.source.commit,
                  .impure = job.attempt.impure,
                  .started = utc_now()};
-  Strings secrets;
-  for (const std::string& name : job.recipe().secrets) {
-    secrets.push_back(host_variable(name.c_str()));
-  }
-  const fs::path file = options_.survey ? "" : site_.store.live_log(site_.run, job.name);
-  attempts_[task].log = std::make_unique<JobLog>(job.name, file, secrets, observer_, stop);
+
+  const fs::path file =
+      options_.purpose != Purpose::run ? "" : site_.store.live_log(site_.run, job.name);
+  attempts_[task].log =
+      std::make_unique<JobLog>(job.name, file, secrets_of(job.recipe()), observer_, stop);
 }
 
-std::optional<Outcome> LocalExecutor::prepare(std::size_t task, const std::stop_token& stop) {
+std::optional<Outcome> JobExecutor::prepare(std::size_t task, const std::stop_token& stop) {
   begin(task, stop);
   Job& job = jobs_[task];
   Attempt& attempt = attempts_[task];
   return guarded(task, [&]() -> std::optional<Outcome> {
+    if (!job.is_assigned) return take_from_shard(job);
     const bool is_supplied = !options_.supplied.empty() && !job.build->is_part;
     if (job.step == Step::build && (is_supplied || job.recipe().target.os != "linux")) {
       return take_from_elsewhere(job, attempt);
     }
-    if (job.step != Step::finish) require_runner(job);
-    attempt.manifest = manifest_of(job, jobs_, resolver_, site_.store.blobs(), *attempt.log);
-    if (look_up(job, attempt.manifest)) return Outcome{Status::cached};
-    if (options_.survey) return Outcome{Status::not_run};
+    if (options_.purpose == Purpose::deal) return deal(job, attempt);
+    if (waits(job))
+      return Outcome{options_.purpose == Purpose::survey ? Status::skipped : Status::not_run};
+    if (job.step != Step::finish) runner_.require(needs_of(job));
+    if (auto outcome = resolve(job, attempt)) return outcome;
     job.attempt.impure = is_impure(attempt.manifest, site_.store.blobs());
     if (job.step != Step::finish) return std::nullopt;
     return finish(job, attempt);
   });
 }
 
-void LocalExecutor::require_runner(const Job& job) const {
-  if (job.test != nullptr && job.recipe().target.os == "linux") gpus_.require(job.test->gpu);
-  for (const std::string& label : job.recipe().runs_on) {
-    if (contains(options_.labels, label)) continue;
-    throw Error(fmt::format("the {} needs a machine with the label \"{}\"", name(job.step), label),
-                "if this is one, add --label " + shell_quote(label), Fault::unavailable);
-  }
+bool JobExecutor::waits(const Job& job) const {
+  return std::any_of(job.needs.begin(), job.needs.end(), [&](std::size_t need) {
+    return jobs_[need].outcome.status == Status::not_run;
+  });
 }
 
-Outcome LocalExecutor::take_from_elsewhere(Job& job, Attempt& attempt) {
+std::optional<Outcome> JobExecutor::resolve(Job& job, Attempt& attempt) {
+  attempt.manifest = manifest_of(job, jobs_, resolver_, site_.store.blobs(), *attempt.log);
+  if (look_up(job, attempt.manifest)) return Outcome{Status::cached};
+  if (options_.purpose == Purpose::run) return std::nullopt;
+  return Outcome{Status::not_run};
+}
+
+Outcome JobExecutor::deal(Job& job, Attempt& attempt) {
+  if (job.step == Step::test && job.recipe().target.os != "linux") {
+    return {Status::no_runner, Reason::none, "only Linux cells are tested"};
+  }
+  try {
+    if (!waits(job) && resolve(job, attempt)->status == Status::cached) return {Status::cached};
+    resolver_.lock_ahead(job.step, job.recipe(), job.source, *attempt.log);
+  } catch (const Error& error) {
+    attempt.log->warn(
+        fmt::format("the {} of {} cannot be locked here, and is left to its runner: {}",
+                    name(job.step), job.name, attempt.log->mask(error.what())),
+        error.hint());
+  }
+  return {Status::not_run};
+}
+
+Outcome JobExecutor::take_from_shard(Job& job) {
+  if (job.pinned.empty()) return {Status::not_run};
+  job.attempt = site_.store.job(job.pinned);
+  if (job.attempt.run != site_.run) return {Status::cached};
+  job.seconds = job.attempt.seconds;
+  return job.attempt.outcome;
+}
+
+Outcome JobExecutor::take_from_elsewhere(Job& job, Attempt& attempt) {
   attempt.manifest = foreign_manifest_of(job, site_.store.blobs());
   job.attempt.key = site_.store.blobs().put_text(serialize(attempt.manifest));
   if (!options_.supplied.empty()) {
@@ -119,19 +139,19 @@ Outcome LocalExecutor::take_from_elsewhere(Job& job, Attempt& attempt) {
           "build it there and use `wheelgrid artifacts add CELL FILE`, or pass --only os=linux"};
 }
 
-Limits LocalExecutor::limits(std::size_t task) {
+Limits JobExecutor::limits(std::size_t task) {
   const PlannedBuild& build = *jobs_[task].build;
   attempts_[task].limits = build.limits;
   // A store that cannot be read fails the job a moment later, with the cause.
   outcome_or_error([&] {
-    attempts_[task].limits = rations_.limits_for(build);
+    attempts_[task].limits = runner_.fit(needs_of(jobs_[task]), rations_.limits_for(build));
     return std::nullopt;
   });
   return attempts_[task].limits;
 }
 
-std::optional<Outcome> LocalExecutor::execute(std::size_t task, int threads,
-                                              const std::stop_token& stop) {
+std::optional<Outcome> JobExecutor::execute(std::size_t task, int threads,
+                                            const std::stop_token& stop) {
   Job& job = jobs_[task];
   Attempt& attempt = attempts_[task];
   auto outcome = guarded(task, [&] {
@@ -149,8 +169,8 @@ std::optional<Outcome> LocalExecutor::execute(std::size_t task, int threads,
   return std::nullopt;
 }
 
-std::string LocalExecutor::plan_retry(const Job& job, Attempt& attempt, const Outcome& outcome,
-                                      int threads) {
+std::string JobExecutor::plan_retry(const Job& job, Attempt& attempt, const Outcome& outcome,
+                                    int threads) {
   if (outcome.reason == Reason::oom && job.step == Step::build) {
     if (!rations_.tighten(*job.build, threads, attempt.limits.memory_per_thread)) return {};
     return threads > 1 ? fmt::format("with {}", threads / 2) : "alone";
@@ -159,48 +179,56 @@ std::string LocalExecutor::plan_retry(const Job& job, Attempt& attempt, const Ou
   return fmt::format("({} of {})", ++attempt.retries, options_.run.retries);
 }
 
-bool LocalExecutor::is_fresh(const std::string& attempt) {
+bool JobExecutor::is_fresh(const std::string& attempt) {
   const std::scoped_lock lock(mutex_);
   return fresh_.contains(attempt);
 }
 
-bool LocalExecutor::look_up(Job& job, const Manifest& manifest) {
-  job.attempt.key = site_.store.blobs().put_text(serialize(manifest));
-  auto found = site_.store.find_finished(job.attempt.key);
-  if (!found) return false;
-  const bool wanted_anew = (options_.force && job.step != Step::finish && job.build->is_chosen) ||
-                           (locks_.refreshing() && found->impure);
-  if (wanted_anew && !is_fresh(found->id)) return false;
-  job.attempt = std::move(*found);
-  return true;
+bool JobExecutor::look_up(Job& job, const Manifest& manifest) {
+  const Blobs& blobs = site_.store.blobs();
+  const std::string key = job.attempt.key = blobs.put_text(serialize(manifest));
+  const bool is_forced = options_.force && job.step != Step::finish && job.build->is_chosen;
+  auto found = site_.store.find_finished(key);
+  if (found && (is_forced || (locks_.refreshing() && found->impure)) && !is_fresh(found->id))
+    return false;
+  if (remote_.is_on() && found) remote_.offer_job(shared_name(key, blobs), *found, false);
+  if (remote_.is_on() && !found && !is_forced) {
+    found = remote_.find_job(shared_name(key, blobs), locks_.refreshing());
+    if (!found || found->key != key) return false;
+    found->source_blob = job.source.archive;
+    site_.store.record_job(*found);
+  }
+  if (found) job.attempt = std::move(*found);
+  return found.has_value();
 }
 
-StepRequest LocalExecutor::request_for(const Job& job, const Manifest& manifest, JobLog& log) {
-  return {
-      .manifest = manifest,
-      .source_archive = sources_.sound_archive(job.source.archive, log),
-      .uv = resolver_.uv_for(manifest, log),
-      .bounds = {(job.test != nullptr ? job.test->limits : job.build->limits).timeout, &guard_}};
+StepRequest JobExecutor::request_for(const Job& job, const Manifest& manifest, Progress& progress) {
+  return {.manifest = manifest,
+          .source_archive = sources_.sound_archive(job.source.archive, progress),
+          .uv = resolver_.uv_for(manifest, progress),
+          .bounds = {(job.test != nullptr ? job.test->limits : job.build->limits).timeout},
+          .failed_tree = site_.cache / "failed" /
+                         sha256(options_.matrix_file + '\n' + job.build->id).substr(0, 16)};
 }
 
-Outcome LocalExecutor::test(Job& job, Attempt& attempt) {
+StepResult JobExecutor::run(const Job& job, const StepRequest& request, Progress& progress) {
+  JobRecord attempt = job.attempt;
+  if (options_.trial) attempt.key.clear();
+  return runner_.run(attempt, request, progress);
+}
+
+Outcome JobExecutor::test(Job& job, Attempt& attempt) {
   JobLog& log = *attempt.log;
   if (claim_key(job, attempt)) return {Status::cached};
   log.note("key " + job.attempt.key);
-  GpuPool::Lease lease;
-  const GpuClaim claim = [&] {
-    if (job.test->gpu.count > 0)
-      lease = gpus_.lease(job.test->gpu, options_.run.queue_timeout, log);
-    for (const Gpu& gpu : lease.gpus) log.note(fmt::format("on {} ({})", gpu.card.name, gpu.id));
-    return lease.gpus;
-  };
   StepRequest request = request_for(job, attempt.manifest, log);
-  // Nothing is set aside for it. This only keeps a modest test from paying for a greedy build.
-  request.bounds.memory = options_.budget.memory / 4;
-  return run_test(site_, request, claim, log).outcome;
+  const Limits limits = runner_.fit(needs_of(job), job.test->limits);
+  request.threads = limits.threads;
+  request.bounds.memory = limits.memory_per_thread * static_cast<std::uint64_t>(limits.threads);
+  return run(job, request, log).outcome;
 }
 
-Outcome LocalExecutor::finish(Job& job, Attempt& attempt) {
+Outcome JobExecutor::finish(Job& job, Attempt& attempt) {
   JobLog& log = *attempt.log;
   const auto built = deserialize<Manifest>(site_.store.blobs().read(attempt.manifest.build));
   Repairer repair;
@@ -216,7 +244,7 @@ Outcome LocalExecutor::finish(Job& job, Attempt& attempt) {
   return result.outcome;
 }
 
-bool LocalExecutor::claim_key(Job& job, Attempt& attempt) {
+bool JobExecutor::claim_key(Job& job, Attempt& attempt) {
   JobLog& log = *attempt.log;
   const fs::path file = site_.store.lock_file(job.attempt.key);
   attempt.key_lock.reset();
@@ -231,7 +259,7 @@ bool LocalExecutor::claim_key(Job& job, Attempt& attempt) {
   return look_up(job, attempt.manifest);
 }
 
-Outcome LocalExecutor::build(Job& job, Attempt& attempt, int threads) {
+Outcome JobExecutor::build(Job& job, Attempt& attempt, int threads) {
   JobLog& log = *attempt.log;
   const std::uint64_t memory =
       attempt.limits.memory_per_thread * static_cast<std::uint64_t>(threads);
@@ -240,17 +268,16 @@ Outcome LocalExecutor::build(Job& job, Attempt& attempt, int threads) {
   for (int round = 1;; ++round) {
     if (claim_key(job, attempt)) return {Status::cached};
     log.note(fmt::format("key {}; {} of {}, {} of {}", job.attempt.key,
-                         count_of(static_cast<std::size_t>(threads), "thread"),
-                         options_.budget.threads,
-                         format_size(std::min(memory, options_.budget.memory)),
-                         format_size(options_.budget.memory)));
+                         count_of(static_cast<std::size_t>(threads), "thread"), budget_.threads,
+                         format_size(std::min(memory, budget_.memory)),
+                         format_size(budget_.memory)));
     StepRequest request = request_for(job, attempt.manifest, log);
     job.attempt.source_blob = request.source_archive;
     if (attempt.limits.ccache) request.ccache = resolver_.ccache_for(attempt.manifest, log);
     request.bounds.memory = memory;
     request.threads = threads;
     request.threads_per_compiler = attempt.limits.threads_per_compiler;
-    StepResult result = run_build(site_, request, log);
+    StepResult result = run(job, request, log);
     job.compiles = job.attempt.compiles = result.compiles;
     if (result.outcome.status == Status::built) rations_.remember(*job.build);
     if (result.missing_requirements.empty() || round == most_rounds) {
@@ -263,8 +290,8 @@ Outcome LocalExecutor::build(Job& job, Attempt& attempt, int threads) {
   }
 }
 
-std::optional<Outcome> LocalExecutor::guarded(std::size_t task,
-                                              const std::function<std::optional<Outcome>()>& work) {
+std::optional<Outcome> JobExecutor::guarded(std::size_t task,
+                                            const std::function<std::optional<Outcome>()>& work) {
   Job& job = jobs_[task];
   Attempt& attempt = attempts_[task];
   const auto start = std::chrono::steady_clock::now();
@@ -272,8 +299,8 @@ std::optional<Outcome> LocalExecutor::guarded(std::size_t task,
   job.seconds += seconds_since(start);
   outcome = outcome_or_error([&] {
     attempt.log->rest();
-    if (options_.survey) return outcome;
-    if (outcome && outcome->status != Status::cached) record(job, *attempt.log, *outcome);
+    if (options_.purpose != Purpose::run || !job.is_assigned) return outcome;
+    if (outcome && outcome->status > Status::cached) record(job, *attempt.log, *outcome);
     if (outcome) fs::remove(attempt.log->path());
     return outcome;
   });
@@ -284,7 +311,7 @@ std::optional<Outcome> LocalExecutor::guarded(std::size_t task,
   return outcome;
 }
 
-void LocalExecutor::record(Job& job, const JobLog& log, Outcome& outcome) {
+void JobExecutor::record(Job& job, const JobLog& log, Outcome& outcome) {
   outcome.message = log.mask(outcome.message);
   if (outcome.status == Status::failed) {
     job.log_tail = log.tail();
@@ -301,6 +328,10 @@ void LocalExecutor::record(Job& job, const JobLog& log, Outcome& outcome) {
   JobRecord stored = attempt;
   if (options_.trial) stored.key.clear();
   site_.store.record_job(stored);
+  const Blobs& blobs = site_.store.blobs();
+  if (remote_.is_on() && succeeded(outcome.status) && !stored.key.empty())
+    remote_.offer_job(shared_name(stored.key, blobs), stored, true);
+  if (!attempt.log_blob.empty()) observer_.job_logged(attempt, blobs.path(attempt.log_blob));
   job.attempt = std::move(attempt);
 }
 

@@ -6,39 +6,55 @@
 #include <string>
 #include <vector>
 
-#include "engine/memory_guard.hpp"
-#include "run/gpu_pool.hpp"
 #include "run/job_log.hpp"
 #include "run/manifests.hpp"
 #include "run/rations.hpp"
-#include "steps/step.hpp"
+#include "run/runner.hpp"
 
 namespace wheelgrid {
 
+class RemoteCache;
+
+enum class Purpose {
+  run,
+  /// Only resolves and looks up. A job that would run ends as `not-run`, and nothing is recorded.
+  survey,
+  /// The same, for a run whose jobs other machines will do. It locks all that it can for them.
+  deal,
+};
+
 struct ExecutorOptions {
+  Purpose purpose = Purpose::run;
   bool force = false;
-  Strings labels;
-  Budget budget;
-  std::vector<Gpu> gpus;
   RunSettings run;
   std::string matrix_file;
   /// The outputs of the one cell's build, which was done elsewhere.
   std::vector<StoredFile> supplied;
-  /// Only resolves and looks up. A job that would run ends as `not-run`, and nothing is recorded.
-  bool survey = false;
   bool trial = false;
 };
 
-/// Runs jobs on this machine, reuses finished keys, and records every attempt in the store.
-class LocalExecutor : public Executor {
+/// What an executor works with.
+struct Services {
+  Site& site;
+  LockBook& locks;
+  Sources& sources;
+  RemoteCache& remote;
+  Runner& runner;
+  Observer& observer;
+};
+
+/// Resolves jobs, reuses finished keys, gives the others to the runner, and records every attempt.
+class JobExecutor : public Executor {
  public:
-  LocalExecutor(Site& site, LockBook& locks, Sources& sources, std::vector<Job>& jobs,
-                ExecutorOptions options, Observer& observer);
+  JobExecutor(const Services& services, std::vector<Job>& jobs, ExecutorOptions options);
 
   std::optional<Outcome> prepare(std::size_t task, const std::stop_token& stop) override;
   Limits limits(std::size_t task) override;
   std::optional<Outcome> execute(std::size_t task, int threads,
                                  const std::stop_token& stop) override;
+
+  /// What a resolved build or test would be run with.
+  StepRequest request_for(const Job& job, const Manifest& manifest, Progress& progress);
 
  private:
   struct Attempt {
@@ -55,7 +71,11 @@ class LocalExecutor : public Executor {
   std::optional<Outcome> guarded(std::size_t task,
                                  const std::function<std::optional<Outcome>()>& work);
   void record(Job& job, const JobLog& log, Outcome& outcome);
-  void require_runner(const Job& job) const;
+  [[nodiscard]] bool waits(const Job& job) const;
+  std::optional<Outcome> resolve(Job& job, Attempt& attempt);
+  Outcome deal(Job& job, Attempt& attempt);
+  Outcome take_from_shard(Job& job);
+  StepResult run(const Job& job, const StepRequest& request, Progress& progress);
   Outcome take_from_elsewhere(Job& job, Attempt& attempt);
   /// Whether this executor made the attempt, which even --force then has no cause to repeat.
   bool is_fresh(const std::string& attempt);
@@ -68,18 +88,19 @@ class LocalExecutor : public Executor {
   Outcome test(Job& job, Attempt& attempt);
   /// How a failed job is to be tried again, in words; empty if it is not.
   std::string plan_retry(const Job& job, Attempt& attempt, const Outcome& outcome, int threads);
-  StepRequest request_for(const Job& job, const Manifest& manifest, JobLog& log);
 
   Site& site_;
   LockBook& locks_;
   Sources& sources_;
+  RemoteCache& remote_;
+  Runner& runner_;
+  Budget budget_;
   std::vector<Job>& jobs_;
   ExecutorOptions options_;
   Observer& observer_;
   Resolver resolver_;
   Rations rations_;
-  MemoryGuard guard_;
-  GpuPool gpus_;
+
   std::vector<Attempt> attempts_;
   std::mutex mutex_;
   std::set<std::string> fresh_;

@@ -1,0 +1,33 @@
+# What `cmake --install` and `cpack` deliver. The binary needs none of the other files.
+include(GNUInstallDirs)
+set(extras "${PROJECT_BINARY_DIR}/extras")
+install(CODE "
+  file(MAKE_DIRECTORY [[${extras}]])
+  function(write_output file)
+    execute_process(COMMAND [[$<TARGET_FILE:wheelgrid>]] \${ARGN} WORKING_DIRECTORY [[${extras}]]
+                    OUTPUT_FILE \${file} COMMAND_ERROR_IS_FATAL ANY)
+  endfunction()
+  write_output(wheelgrid completion bash)
+  write_output(_wheelgrid completion zsh)
+  write_output(wheelgrid.fish completion fish)
+  write_output(wheelgrid.schema.json schema)")
+
+set(share "${CMAKE_INSTALL_DATADIR}")
+install(TARGETS wheelgrid)
+install(FILES "${extras}/wheelgrid" DESTINATION "${share}/bash-completion/completions")
+install(FILES "${extras}/_wheelgrid" DESTINATION "${share}/zsh/vendor-completions")
+install(FILES "${extras}/wheelgrid.fish" DESTINATION "${share}/fish/vendor_completions.d")
+install(FILES "${extras}/wheelgrid.schema.json" DESTINATION "${share}/wheelgrid")
+install(FILES "${PROJECT_SOURCE_DIR}/README.md" TYPE DOC)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" TYPE DOC)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The wheelgrid project" CACHE STRING "The maintainer of the .deb")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Builds a matrix of GPU wheels in containers")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Audits and tests each wheel, and registers it by sha256.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, git, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "podman | docker.io, qemu-user-static, rclone, twine")
+include(CPack)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "run/graph.hpp"
+
+namespace wheelgrid {
+
+/// The jobs that one runner does.
+struct Shard {
+  std::string stage;  // parts, build or test; each waits for those before it.
+  std::string id;
+  Strings labels;
+  std::vector<std::size_t> tasks;
+  std::set<std::string> needs;  // The shards whose results it uses, however indirectly.
+};
+
+/// Deals out the jobs that have ended as `not-run`, to at most `most` shards in each stage.
+/// Builds that share a compiler cache stay together, and so do parts that need each other.
+std::vector<Shard> deal_shards(const Graph& graph, std::size_t most = 256);
+
+/// One line of JSON, with a matrix for each stage, or null where it has nothing to do.
+std::string github_matrices(const std::vector<Shard>& shards, const Graph& graph,
+                            const std::string& run);
+
+}  // namespace wheelgrid

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "base/text.hpp"
+
+namespace wheelgrid {
+
+struct WorkflowFacts {
+  std::string matrix_file;  // From the top of the repository.
+  Strings profiles;
+  Strings secrets;
+};
+
+/// A workflow that plans a run, deals it to runners, joins their results and publishes them.
+std::string workflow_text(const WorkflowFacts& facts);
+
+}  // namespace wheelgrid

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include <cctype>
+
+#include "base/units.hpp"
+#include "report/page.hpp"
+#include "report/text_report.hpp"
+
+namespace wheelgrid {
+namespace {
+
+std::string escaped(const std::string& raw) {
+  const std::string text = ' ' + printable(replace_all(raw, "\n", " ")) + ' ';
+  const auto is_word = [&](std::size_t at) {
+    return std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
+  std::string safe;
+  for (std::size_t at = 1; at + 1 < text.size(); ++at) {
+    // Inside a word an underscore means nothing, and file names are full of them.
+    const bool is_inner = text[at] == '_' && is_word(at - 1) && is_word(at + 1);
+    if (!is_inner && contains(std::string_view("\\`*_[]<>#|!~&$:@"), text[at])) safe += '\\';
+    safe += text[at];
+  }
+  return safe;
+}
+
+std::string file_columns(const PageCell& cell, const Artifact& file) {
+  Strings targets;
+  if (const auto code = cell.gpu_bytes.find(file.sha256); code != cell.gpu_bytes.end()) {
+    for (const auto& [target, bytes] : code->second)
+      targets.push_back(fmt::format("{} {}", target, format_size(bytes)));
+  }
+  return fmt::format("{} | {} | {} | `{}`", escaped(file.file), format_size(file.size),
+                     escaped(join(targets, ", ")), file.sha256);
+}
+
+}  // namespace
+
+std::string markdown_page(const Page& page) {
+  std::string text = fmt::format(
+      "## Run {}: {}\n\n| Cell | Status | Test | File | Size | GPU code | sha256 "
+      "|\n|---|---|---|---|---|---|---|\n",
+      escaped(page.run.id), name(page.run.status));
+  std::string setbacks;
+  for (const PageCell& cell : page.cells) {
+    const CellRecord& record = cell.record;
+    const std::string start = fmt::format("| {} | {} | {} |", escaped(record.name),
+                                          describe(record.outcome), name(record.test_status));
+    if (record.artifacts.empty()) text += start + " | | | |\n";
+    for (const Artifact& file : record.artifacts)
+      text += fmt::format("{} {} |\n", start, file_columns(cell, file));
+    if (record.outcome.message.empty()) continue;
+    setbacks += fmt::format("\n### {}\n\n{}: {}\n", escaped(record.name), describe(record.outcome),
+                            escaped(record.outcome.message));
+    // Indented, since a log could close a fence.
+    if (record.outcome.status == Status::failed)
+      setbacks += "\n    " + replace_all(cell.log_tail, "\n", "\n    ") + '\n';
+  }
+  return text + setbacks;
+}
+
+}  // namespace wheelgrid

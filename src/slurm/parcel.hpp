@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "steps/step.hpp"
+
+namespace wheelgrid {
+
+/// All that a node is told.
+struct Order {
+  JobRecord attempt;
+  StepRequest request;
+  std::string engine;
+
+  bool remotes_are_read_only = false;
+};
+
+/// The folder on a shared filesystem through which one job goes to a node and comes back.
+/// It holds plain files only: the order, blobs, the log and at last the result.
+class Parcel {
+ public:
+  explicit Parcel(fs::path folder) : folder_(std::move(folder)) {}
+
+  [[nodiscard]] const fs::path& folder() const { return folder_; }
+  /// By this name it can be cancelled, even if nobody lived to learn its id.
+  [[nodiscard]] std::string job_name() const { return "wheelgrid-" + folder_.filename().string(); }
+  [[nodiscard]] fs::path lock_file() const { return folder_ / ".alive"; }
+  [[nodiscard]] fs::path log_file() const { return folder_ / "log"; }
+  [[nodiscard]] fs::path phase_file() const { return folder_ / "phase"; }
+  [[nodiscard]] fs::path slurm_output() const { return folder_ / "slurm.out"; }
+
+  void pack(const Order& order, const Blobs& blobs) const;
+  [[nodiscard]] bool has_order() const { return fs::exists(folder_ / "order.json"); }
+  [[nodiscard]] Order order() const;
+
+  void write_result(JobRecord attempt, const StepResult& result) const;
+  [[nodiscard]] bool has_result() const { return fs::exists(folder_ / "result.json"); }
+  /// Copies the outputs into `blobs`, and checks them.
+  [[nodiscard]] StepResult take_result(const Blobs& blobs) const;
+  /// The same for a job that nobody waited for, with its inputs and log. Empty unless it succeeded.
+  [[nodiscard]] std::optional<JobRecord> salvage(const Blobs& blobs) const;
+
+ private:
+  fs::path folder_;
+};
+
+/// Where the parcels of a store lie: in it, or under $WHEELGRID_SPOOL.
+fs::path spool_of(const Store& store);
+
+}  // namespace wheelgrid

@@ -1,0 +1,42 @@
+#include <fmt/core.h>
+
+#include "slurm/client.hpp"
+#include "slurm/parcel.hpp"
+#include "slurm/slurm.hpp"
+
+namespace wheelgrid {
+
+void recover_slurm_jobs(Store& store, Observer& observer) {
+  const auto warn = [&](const std::string& message) {
+    observer.warning({.message = message, .severity = Severity::warning});
+  };
+  std::size_t taken = 0;
+  std::size_t cancelled = 0;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(spool_of(store), error)) {
+    const Parcel parcel(entry.path());
+    try {
+      // A new one may not be locked yet.
+      const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
+      if (!parcel.has_order() && fs::last_write_time(entry.path(), error) > long_ago) continue;
+      const auto dead = FileLock::try_acquire(parcel.lock_file());
+      if (!dead) continue;
+      if (const auto job = parcel.salvage(store.blobs())) {
+        store.record_job(*job);
+        ++taken;
+      } else if (parcel.has_order() && !parcel.has_result()) {
+        SlurmClient::cancel(parcel.job_name());
+        ++cancelled;
+      }
+    } catch (const std::exception& exception) {
+      if (as_error(exception).fault() == Fault::disk_full) throw;
+      warn(fmt::format("cannot take in {}: {}", entry.path().string(), exception.what()));
+    }
+    remove_tree(entry.path());
+  }
+  if (taken + cancelled == 0) return;
+  warn(fmt::format("a run that died left {} in Slurm: {} finished and taken in, {} cancelled",
+                   count_of(taken + cancelled, "job"), taken, cancelled));
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,166 @@
+"""Runs a workflow's jobs in order, as GitHub would, each on a machine with nothing on it."""
+
+import fnmatch
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import yaml
+
+
+class Context(dict):
+    """Gives null for what is absent, as GitHub's expressions do."""
+
+    def __getitem__(self, key):
+        value = self.get(key)
+        return Context(value) if isinstance(value, dict) else value
+
+
+def evaluate(expression, names):
+    def path(match):
+        first, *rest = match[0].split(".")
+        return first + "".join(f"[{part!r}]" for part in rest)
+
+    parts = re.split(r"('[^']*')", expression)
+    for at in range(0, len(parts), 2):
+        code = parts[at].replace("&&", " and ").replace("||", " or ").replace("!", " not ")
+        parts[at] = re.sub(r"[\w)]+(\.[\w-]+)+", path, code)
+    return eval("".join(parts).strip(), {}, Context(names))
+
+
+def expand(value, names):
+    if not isinstance(value, str):
+        return value
+    if whole := re.fullmatch(r"\$\{\{([^{}]*)\}\}", value):
+        return evaluate(whole[1], names)
+    return re.sub(r"\$\{\{(.*?)\}\}", lambda match: as_text(evaluate(match[1], names)), value)
+
+
+def as_text(value):
+    return json.dumps(value) if isinstance(value, bool) else str(value or "")
+
+
+def matches(name, pattern):
+    braces = re.fullmatch(r"(.*)\{(.*,.*)\}", pattern)
+    globs = [braces[1] + end for end in braces[2].split(",")] if braces else [pattern]
+    return any(fnmatch.fnmatchcase(name, glob) for glob in globs)
+
+
+class WorkflowRun:
+    def __init__(self, project, event, variables, inputs=None, secrets=None, cancel_after=None):
+        self.project = project
+        self.top = Path(tempfile.mkdtemp(dir=project.top))
+        self.workflow = yaml.safe_load(
+            (project.folder / ".github/workflows/wheels.yml").read_text()
+        )
+        self.is_cancelled = False
+        self.results = {}
+        self.runners = []  # The job, its labels and its entry of the matrix.
+        self.log = self.summary = ""
+        self.names = {
+            "github": {"event_name": event},
+            "vars": variables,
+            "inputs": inputs or {},
+            "secrets": secrets or {},
+            "needs": self.results,
+            "fromJSON": lambda text: Context(json.loads(text)),
+            "cancelled": lambda: self.is_cancelled,
+            "failure": lambda: any(r["result"] == "failure" for r in self.results.values()),
+        }
+        for name, job in self.workflow["jobs"].items():
+            self.results[name] = self.run_job(name, job)
+            self.is_cancelled |= name == cancel_after
+
+    def outcomes(self):
+        return {name: result["result"] for name, result in self.results.items()}
+
+    def run_job(self, name, job):
+        condition = job.get("if", True)
+        overrules = "cancelled()" in str(condition)
+        is_sound = not self.is_cancelled and not self.names["failure"]()
+        if not (overrules or is_sound) or not expand(condition, self.names):
+            return {"result": "skipped"}
+        matrix = expand(job.get("strategy", {}).get("matrix", {"include": [{}]}), self.names)
+        result = {"result": "success"}
+        for entry in matrix["include"]:
+            names = {**self.names, "matrix": entry, "steps": {}}
+            self.runners.append((name, expand(job["runs-on"], names), entry))
+            if not self.run_steps(job, names):
+                result["result"] = "failure"
+            elif "outputs" in job:
+                result["outputs"] = {k: expand(v, names) for k, v in job["outputs"].items()}
+        return result
+
+    def run_steps(self, job, names):
+        machine = Path(tempfile.mkdtemp(dir=self.top))
+        (machine / "workspace").mkdir()
+        names["runner"] = {"temp": str(machine)}
+        given = {**self.workflow["env"], **job.get("env", {})}
+        names["env"] = {key: as_text(expand(value, names)) for key, value in given.items()}
+        has_failed = False
+        for step in job["steps"]:
+            if not expand(step.get("if", not has_failed), names):
+                continue
+            if "run" in step:
+                has_failed |= not self.run_script(step, machine, names)
+            else:
+                given = {key: expand(value, names) for key, value in step["with"].items()}
+                self.use(step["uses"].split("@")[0], given, machine)
+        return not has_failed
+
+    def use(self, action, given, machine):
+        if action == "actions/checkout":
+            subprocess.run(
+                ["git", "clone", "-q", self.project.folder, machine / "workspace"], check=True
+            )
+        elif action == "actions/upload-artifact":
+            (self.top / "artifacts" / given["name"]).mkdir(parents=True)
+            shutil.copy(given["path"], self.top / "artifacts" / given["name"])
+        elif action == "actions/download-artifact":
+            for artifact in (self.top / "artifacts").iterdir():
+                if matches(artifact.name, given.get("pattern") or given["name"]):
+                    shutil.copytree(artifact, Path(given["path"], artifact.name))
+        else:
+            assert action == "mamba-org/setup-micromamba"
+
+    def run_script(self, step, machine, names):
+        assert "${{" not in step["run"]
+        files = {
+            name: machine / name for name in ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")
+        }
+        for file in files.values():
+            file.write_text("")
+        env = {
+            **os.environ,
+            **names["env"],
+            **files,
+            "RUNNER_TEMP": machine,
+            "GITHUB_ACTIONS": "true",
+        }
+        env.update(
+            {key: as_text(expand(value, names)) for key, value in step.get("env", {}).items()}
+        )
+        env["PATH"] = f"{self.project.binary.parent}:{env['PATH']}"
+        env["XDG_DATA_HOME"] = machine / "unused"
+        command = ["bash", "-e", "-c", step["run"]]
+        result = subprocess.run(
+            command,
+            cwd=machine / "workspace",
+            env=env,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+
+        def pairs(name):
+            return dict(line.split("=", 1) for line in files[name].read_text().splitlines())
+
+        self.log += result.stdout
+        self.summary += files["GITHUB_STEP_SUMMARY"].read_text()
+        names["env"].update(pairs("GITHUB_ENV"))
+        names["steps"][step.get("id")] = {"outputs": pairs("GITHUB_OUTPUT")}
+        return result.returncode == 0

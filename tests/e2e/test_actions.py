@@ -1,0 +1,134 @@
+"""The workflow that `init --github` writes, and what a run shows under GitHub Actions."""
+
+import json
+import re
+
+import pytest
+
+from actions import WorkflowRun
+from indexes import install, listed, version_in
+from support import output, publish_helper
+
+ODD = "::error::$(touch odd) ##[warning]`x`|<b>"
+
+
+@pytest.fixture
+def repository(conda, served):
+    index, url = served
+    publish_helper(index, "1.0")
+    conda.matrix(f"""
+        matrix = {{ python = ["3.12", "3.13"], variant = ["a", "b"] }}
+        cell.name = "{ODD} ${{{{ python }}}}-${{{{ variant }}}}"
+        release = {{ local = "${{{{ variant }}}}", index = "${{{{ release.channel }}}}" }}
+        part.base.matrix.x = 1
+        part.base.build = {{ command = 'date +%N >"$WHEELGRID_OUT/f"', outputs = "f" }}
+        part.lib.matrix.variant = ["a", "b"]
+        [part.lib.build]
+        needs = "base"
+        command = 'echo ${{{{ variant }}}} >"$WHEELGRID_OUT/f"'
+        outputs = "f"
+        [build]
+        needs = "lib"
+        requires = "helper"
+        index-url = "{url}"
+        secrets = "TOKEN"
+        before = 'python -m helper; echo "::warning::from a log, $TOKEN"; test "$TOKEN" != wrong'
+        env.WHEEL_NAME = "tiny-1.0-py${{{{ python | replace('.', '') }}}}-none-any.whl"
+        [test]
+        command = "python -c 'import tiny_origin'"
+        [[override]]
+        when.variant = "b"
+        build.runs-on = ["self-hosted", "big"]
+        [profile.pr]
+        matrix.python = "3.12"
+    """)
+    conda.run("init", "--github")
+    conda.commit()
+    conda.site = conda.top / "site"
+    conda.variables = {
+        "WHEELGRID_INDEX": str(conda.site),
+        "WHEELGRID_REMOTE_CACHE": str(conda.top / "remote"),
+    }
+    conda.index = index
+    return conda
+
+
+def commands_in(log):
+    assert "##[" not in re.sub(r"(?m)^::.*", "", log)
+    return re.findall(r"(?m)^\s*::([\w-]+)", log)
+
+
+def test_the_workflow_passes_actionlint(repository, conda_prefix):
+    tools = conda_prefix("actionlint", "shellcheck") / "bin"
+    output(tools / "actionlint", f"-shellcheck={tools}/shellcheck", cwd=repository.folder)
+    repository.run("init", "--github", code=2)
+    assert "--force" in repository.stderr
+
+
+def test_the_jobs_end_in_an_index_and_the_next_run_leaves_out_what_is_cached(repository, peers):
+    class Night(WorkflowRun):
+        def run_job(self, name, job):
+            if name == "parts":
+                publish_helper(repository.index, "2.0")
+            return super().run_job(name, job)
+
+    night = Night(repository, "schedule", repository.variables, secrets={"TOKEN": "hush-1234"})
+    assert set(night.outcomes().values()) == {"success"}, night.log
+    shares = [(job, labels, len(entry["jobs"])) for job, labels, entry in night.runners if entry]
+    hosted = ["ubuntu-24.04"]
+    assert shares[:3] == [
+        ("parts", hosted, 3),
+        ("build", hosted, 2),
+        ("build", ["big", "self-hosted"], 2),
+    ]
+    assert shares[3:] == [("test", hosted, 1)] * 4
+    assert night.log.count("helper 1.0") == 4 and "helper 2.0" not in night.log
+    assert set(commands_in(night.log)) == {"group", "endgroup"} and "hush-1234" not in night.log
+    assert not list(night.top.rglob("odd")) and "<b>" not in night.summary
+
+    wheels = listed(repository.site / "nightly/tiny")
+    assert len(wheels) == 4 and all(wheel in night.summary for wheel in wheels)
+    options = ["--pre", "--python-version=3.12", "--only-binary=:all:"]
+    folder = install(
+        repository, peers, "pip", *options, "-i", (repository.site / "nightly").as_uri(), "tiny"
+    )
+    assert re.fullmatch(r"1\.0\.dev\d{8}\+b", version_in(folder))
+
+    inputs = {"only": "variant=a", "profile": "pr"}
+    for expected in (["plan", "build", "test", "merge"], ["plan", "merge"]):
+        manual = WorkflowRun(repository, "workflow_dispatch", repository.variables, inputs)
+        assert [job for job, _, _ in manual.runners] == expected, manual.log
+        assert "build of" not in manual.log and "| passed |" in manual.summary
+
+
+def test_a_cancelled_or_failed_run_publishes_nothing(repository):
+    inputs = {"only": "python=3.12", "publish": True}
+    cancelled = WorkflowRun(
+        repository, "workflow_dispatch", repository.variables, inputs, cancel_after="parts"
+    )
+    assert [job for job, _, _ in cancelled.runners] == ["plan", "parts"]
+
+    failed = WorkflowRun(
+        repository, "workflow_dispatch", repository.variables, inputs, {"TOKEN": "wrong"}
+    )
+    assert list(failed.outcomes().values()) == [
+        "success",
+        "skipped",
+        "failure",
+        "success",
+        "success",
+        "skipped",
+    ], failed.log
+    assert commands_in(failed.log).count("error") == 2 and "warning" not in commands_in(failed.log)
+    assert "failed (build)" in failed.summary.split("## Run")[-1] and not repository.site.exists()
+
+
+def test_a_shard_must_be_one_of_the_runs(quick):
+    quick.matrix("")
+    plan = json.loads(quick.run("plan", "--resolve", "--format", "github"))
+    assert plan["parts"] is None and plan["build"]["include"][0]["jobs"] == ["default"]
+    quick.options = []
+    assert quick.json("runs")["runs"][0]["status"] == "not-run"
+    quick.run("build", "--run", plan["run"], "--shard", "build-2", code=2)
+    assert "build-1" in quick.stderr
+    assert quick.build("--run", plan["run"], "--shard", "build-1")["status"] == "built"

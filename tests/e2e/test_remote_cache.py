@@ -1,0 +1,97 @@
+"""Machines that share locks, finished jobs and compiled objects."""
+
+import shutil
+
+import pytest
+
+from indexes import contents
+from support import DEMO, digests, free_port, publish_helper, statuses
+
+
+@pytest.fixture
+def sharing(conda, served):
+    index, url = served
+    publish_helper(index, "1.0")
+    conda.index = index
+    conda.env["WHEELGRID_STORE"] = str(conda.top / "store")
+    conda.matrix(f"""
+        matrix.n = ["a", "b"]
+        build = {{ env.N = "${{{{ n }}}}", requires = "helper", index-url = "{url}", needs = "lib" }}
+        test.command = "python -c 'import tiny_origin'"
+        part.lib.build = {{ command = 'date +%N >"$WHEELGRID_OUT/f"', outputs = "f" }}
+    """)
+    return conda
+
+
+@pytest.mark.parametrize("kind", ["folder", "s3"])
+def test_a_second_machine_builds_nothing(request, sharing, kind):
+    remote = sharing.top / "remote"
+    if kind == "s3":
+        request.getfixturevalue("s3")
+        remote = "store:wheels/cache"
+    sharing.build("a")  # What it had before goes up too.
+    first = sharing.build("--remote-cache", remote)
+    assert "warning" not in sharing.stderr
+    publish_helper(sharing.index, "2.0")
+
+    other = sharing.on_another_machine(own_cache=True)
+    second = other.build("--remote-cache", remote)
+    assert second["status"] == "cached" and digests(second) == digests(first)
+    assert all(cell["test_cached"] for cell in second["cells"])
+    assert not (other.cache / "toolchains").exists() and "warning" not in other.stderr
+    assert "helper==1.0" in other.json("artifacts", "show", "a")["build"]["requirements"]
+    assert "build backend" in other.run("logs", "a")
+    other.run("artifacts", "gc")
+    assert other.json("artifacts", "verify")["ok"] and other.build()["status"] == "cached"
+
+
+def test_a_reader_writes_nothing_and_damage_is_a_miss_that_a_writer_mends(release):
+    remote = release.top / "remote"
+    release.env["WHEELGRID_REMOTE_CACHE"] = str(remote)
+    release.build("a")
+    before = contents(remote)
+    reader = release.on_another_machine("reader")
+    assert statuses(reader.build("--remote-read-only")) == {"a": "cached", "b": "built"}
+    assert contents(remote) == before
+
+    for kind in ("blobs", "jobs"):
+        for file in remote.glob(f"v1/{kind}/*/*"):
+            file.write_bytes(file.read_bytes().replace(b"i", b"o"))
+        writer = release.on_another_machine(kind)
+        assert writer.build_one("a")["status"] == "built" and "damaged" in writer.stderr
+        assert release.on_another_machine(kind + "-mended").build_one("a")["status"] == "cached"
+
+
+def test_what_used_the_hosts_tools_stays_with_that_host(release):
+    release.env["WHEELGRID_REMOTE_CACHE"] = str(release.top / "remote")
+    release.build("a")
+    other = release.on_another_machine()
+    other.prefix = ["unshare", "-Uru", "sh", "-c", 'hostname other && exec "$@"', "sh"]
+    assert other.build_one("a")["status"] == "built"
+
+
+def test_a_remote_that_is_down_costs_one_warning(release, rclone):
+    release.env["RCLONE_CONFIG_DOWN_TYPE"] = "webdav"
+    release.env["RCLONE_CONFIG_DOWN_URL"] = f"http://127.0.0.1:{free_port()}"
+    (release.top / "file").touch()
+    for remote in ("down:cache", release.top / "file/cache"):
+        release.env["WHEELGRID_STORE"] += "2"
+        assert release.build("--remote-cache", remote)["status"] == "built"
+        assert release.stderr.count("warning") == 1 and "remote cache" in release.stderr
+
+
+def test_compiled_objects_are_shared_through_ccaches_own_remote_storage(conda):
+    shutil.copytree(DEMO, conda.folder, dirs_exist_ok=True)
+    conda.matrix(f"build.env.CXXFLAGS = '-DUNIQUE={free_port()}'")
+    remote = conda.top / "objects, 1"
+
+    def hits(*options):
+        shutil.rmtree(conda.cache / "ccache", ignore_errors=True)
+        return conda.build("--force", "--ccache-remote", remote, *options)["compiler_cache"]
+
+    remote.mkdir()
+    assert hits("--remote-read-only")["hits"] == 0 and not contents(remote)
+    compiled = hits()["misses"]
+    assert compiled > 0 and hits("--remote-read-only") == {"hits": compiled, "misses": 0}
+    conda.build("--force", "--ccache-remote", f"http://127.0.0.1:{free_port()}")
+    assert "a URL needs build.network = true" in conda.stderr
