@@ -9,6 +9,9 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+# Most of the time goes into the same few headers, so each folder compiles as one file.
+option(CMAKE_UNITY_BUILD "Compile the files of a folder together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 option(WHEELGRID_TESTS "Build the unit tests" ON)
 option(WHEELGRID_FUZZ "Build only the fuzzer, with clang and its sanitizers" OFF)
 option(WHEELGRID_WERROR "Treat warnings as errors" "$ENV{WHEELGRID_WERROR}")

@@ -1,5 +1,6 @@
 # From the bottom up: a folder uses only those before it. docs/architecture.md says what each does.
 wheelgrid_library(base LINKS boost_process OpenSSL::Crypto tomlplusplus::tomlplusplus)
+set_source_files_properties(base/process.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 wheelgrid_library(model USES base LINKS nlohmann_json::nlohmann_json)
 
 wheelgrid_library(matrix USES model LINKS nlohmann_json::nlohmann_json)

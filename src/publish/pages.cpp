@@ -34,7 +34,7 @@ std::string url_escape(const std::string& name) {
   return escaped;
 }
 
-std::string html_page(const std::string& title, const std::string& links) {
+std::string html_document(const std::string& title, const std::string& links) {
   return fmt::format(
       "<!DOCTYPE html>\n<html>\n<head>\n<meta charset=\"utf-8\">\n"
       "<meta name=\"pypi:repository-version\" content=\"1.1\">\n<title>{0}</title>\n</head>\n"
@@ -64,7 +64,7 @@ std::string project_html(const std::string& project, const IndexFiles& files) {
     if (file.yanked) links += fmt::format(" data-yanked=\"{}\"", html_escape(*file.yanked));
     links += fmt::format(">{}</a><br>\n", html_escape(name));
   }
-  return html_page("Links for " + project, links);
+  return html_document("Links for " + project, links);
 }
 
 std::string project_json(const std::string& project, const IndexFiles& files) {
@@ -107,7 +107,7 @@ std::string root_html(const Strings& projects) {
   for (const std::string& project : projects) {
     links += fmt::format("<a href=\"{}/\">{}</a><br>\n", url_escape(project), html_escape(project));
   }
-  return html_page("Projects", links);
+  return html_document("Projects", links);
 }
 
 std::string root_json(const Strings& projects) {

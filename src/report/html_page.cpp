@@ -27,7 +27,7 @@ pre { background: #8882; padding: .6rem; overflow-x: auto; font-size: .8rem }
 </style>
 )html";
 
-std::string escaped(const std::string& raw) {
+std::string as_html(const std::string& raw) {
   std::string text = printable_lines(raw);
   for (const auto& [from, to] : {std::pair("&", "&amp;"), std::pair("<", "&lt;"),
                                  std::pair(">", "&gt;"), std::pair("\"", "&quot;")})
@@ -70,20 +70,20 @@ std::string grid(const Page& page) {
   for (std::size_t index = 0; index < page.cells.size(); ++index) {
     const PageCell& cell = page.cells[index];
     Strings row;
-    for (const std::string& axis : axes) row.push_back(escaped(value_of(cell, axis)));
+    for (const std::string& axis : axes) row.push_back(as_html(value_of(cell, axis)));
     const std::string column = row.back();
     row.pop_back();
     if (!contains(columns, column)) columns.push_back(column);
     if (!links.contains(row)) rows.push_back(row);
     links[row][column] += fmt::format(R"(<a class="{}" href="#cell-{}" title="{}">{}</a>)",
                                       class_of(cell.record.outcome.status), index,
-                                      escaped(cell.record.name), describe(cell.record.outcome));
+                                      as_html(cell.record.name), describe(cell.record.outcome));
   }
   std::string text = "<nav><table>\n<tr>";
   for (std::size_t axis = 0; axis + 1 < axes.size(); ++axis)
-    text += "<th><small>" + escaped(axes[axis]) + "</small>";
+    text += "<th><small>" + as_html(axes[axis]) + "</small>";
   for (const std::string& column : columns)
-    text += fmt::format("<th><small>{}</small> {}", escaped(axes.back()), column);
+    text += fmt::format("<th><small>{}</small> {}", as_html(axes.back()), column);
   for (const Strings& row : rows) {
     text += "\n<tr>";
     for (const std::string& value : row) text += "<th>" + value;
@@ -94,7 +94,7 @@ std::string grid(const Page& page) {
 
 std::string file_part(const PageCell& cell, const Artifact& file) {
   std::string text = fmt::format("<p>{} <small>{}</small><br><code>sha256:{}</code></p>\n",
-                                 escaped(file.file), format_size(file.size), file.sha256);
+                                 as_html(file.file), format_size(file.size), file.sha256);
   const auto code = cell.gpu_bytes.find(file.sha256);
   if (code == cell.gpu_bytes.end() || code->second.empty()) return text;
   std::uint64_t total = 0;
@@ -102,7 +102,7 @@ std::string file_part(const PageCell& cell, const Artifact& file) {
   text += "<table>";
   for (const auto& [target, bytes] : code->second) {
     text += fmt::format(R"(<tr><th>{}<td><meter max="{}" value="{}"></meter><td>{})",
-                        escaped(target), total, bytes, format_size(bytes));
+                        as_html(target), total, bytes, format_size(bytes));
   }
   return text + "</table>\n";
 }
@@ -112,15 +112,15 @@ std::string section(const PageCell& cell, std::size_t index) {
   const Outcome& outcome = record.outcome;
   std::string text =
       fmt::format(R"(<section id="cell-{}"><h2>{} <span class="{}">{}</span></h2>)", index,
-                  escaped(record.name), class_of(outcome.status), describe(outcome));
+                  as_html(record.name), class_of(outcome.status), describe(outcome));
   text += fmt::format("\n<p><small>build: {}; test: {}; {}{}</small></p>\n",
                       name(record.build_status), name(record.test_status),
                       format_duration(record.seconds), record.optional ? "; optional" : "");
-  if (!outcome.message.empty()) text += "<p>" + escaped(outcome.message) + "</p>\n";
+  if (!outcome.message.empty()) text += "<p>" + as_html(outcome.message) + "</p>\n";
   for (const Artifact& file : record.artifacts) text += file_part(cell, file);
   if (!cell.log_tail.empty()) {
     text += fmt::format("<details{}><summary>End of the log</summary><pre>{}</pre></details>\n",
-                        outcome.status == Status::failed ? " open" : "", escaped(cell.log_tail));
+                        outcome.status == Status::failed ? " open" : "", as_html(cell.log_tail));
   }
   return text + "</section>\n";
 }
@@ -131,11 +131,11 @@ std::string html_page(const Page& page) {
   const RunRecord& run = page.run;
   std::string text = head;
   text += fmt::format("<title>Run {0}</title>\n<h1>Run {0} <span class=\"{1}\">{2}</span></h1>\n",
-                      escaped(run.id), class_of(run.status), name(run.status));
+                      as_html(run.id), class_of(run.status), name(run.status));
   text += fmt::format("<p><small>{}{}; started {}; {} of {} done in {}</small></p>\n",
-                      escaped(fs::path(run.matrix_file).filename()),
-                      run.profile.empty() ? "" : ", profile " + escaped(run.profile),
-                      escaped(run.started), run.cells_done, count_of(run.cells, "cell"),
+                      as_html(fs::path(run.matrix_file).filename()),
+                      run.profile.empty() ? "" : ", profile " + as_html(run.profile),
+                      as_html(run.started), run.cells_done, count_of(run.cells, "cell"),
                       format_duration(run.seconds));
   text += grid(page);
   for (std::size_t index = 0; index < page.cells.size(); ++index)

@@ -9,7 +9,7 @@
 namespace wheelgrid {
 namespace {
 
-std::string escaped(const std::string& raw) {
+std::string as_markdown(const std::string& raw) {
   const std::string text = ' ' + printable(replace_all(raw, "\n", " ")) + ' ';
   const auto is_word = [&](std::size_t at) {
     return std::isalnum(static_cast<unsigned char>(text[at])) != 0;
@@ -30,8 +30,8 @@ std::string file_columns(const PageCell& cell, const Artifact& file) {
     for (const auto& [target, bytes] : code->second)
       targets.push_back(fmt::format("{} {}", target, format_size(bytes)));
   }
-  return fmt::format("{} | {} | {} | `{}`", escaped(file.file), format_size(file.size),
-                     escaped(join(targets, ", ")), file.sha256);
+  return fmt::format("{} | {} | {} | `{}`", as_markdown(file.file), format_size(file.size),
+                     as_markdown(join(targets, ", ")), file.sha256);
 }
 
 }  // namespace
@@ -40,18 +40,18 @@ std::string markdown_page(const Page& page) {
   std::string text = fmt::format(
       "## Run {}: {}\n\n| Cell | Status | Test | File | Size | GPU code | sha256 "
       "|\n|---|---|---|---|---|---|---|\n",
-      escaped(page.run.id), name(page.run.status));
+      as_markdown(page.run.id), name(page.run.status));
   std::string setbacks;
   for (const PageCell& cell : page.cells) {
     const CellRecord& record = cell.record;
-    const std::string start = fmt::format("| {} | {} | {} |", escaped(record.name),
+    const std::string start = fmt::format("| {} | {} | {} |", as_markdown(record.name),
                                           describe(record.outcome), name(record.test_status));
     if (record.artifacts.empty()) text += start + " | | | |\n";
     for (const Artifact& file : record.artifacts)
       text += fmt::format("{} {} |\n", start, file_columns(cell, file));
     if (record.outcome.message.empty()) continue;
-    setbacks += fmt::format("\n### {}\n\n{}: {}\n", escaped(record.name), describe(record.outcome),
-                            escaped(record.outcome.message));
+    setbacks += fmt::format("\n### {}\n\n{}: {}\n", as_markdown(record.name),
+                            describe(record.outcome), as_markdown(record.outcome.message));
     // Indented, since a log could close a fence.
     if (record.outcome.status == Status::failed)
       setbacks += "\n    " + replace_all(cell.log_tail, "\n", "\n    ") + '\n';

@@ -203,9 +203,10 @@ bool JobExecutor::look_up(Job& job, const Manifest& manifest) {
 }
 
 StepRequest JobExecutor::request_for(const Job& job, const Manifest& manifest, Progress& progress) {
+  const bool installs = job.step == Step::test || manifest.requirements != sha256("");
   return {.manifest = manifest,
           .source_archive = sources_.sound_archive(job.source.archive, progress),
-          .uv = resolver_.uv_for(manifest, progress),
+          .uv = installs ? resolver_.uv_for(manifest, progress) : std::nullopt,
           .bounds = {(job.test != nullptr ? job.test->limits : job.build->limits).timeout},
           .failed_tree = site_.cache / "failed" /
                          sha256(options_.matrix_file + '\n' + job.build->id).substr(0, 16)};

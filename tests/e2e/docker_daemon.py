@@ -38,4 +38,6 @@ class DockerDaemon:
         try:
             yield
         finally:
+            # Its containerd died with it, but may linger as a zombie that passes for alive.
+            (self.folder / "exec/containerd/containerd.pid").unlink(missing_ok=True)
             self.start()

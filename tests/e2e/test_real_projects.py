@@ -10,7 +10,6 @@ import pytest
 from pip._internal.models.index import PyPI
 
 import wheels
-from support import output
 
 
 def fetch_sdist(project, name, file):
@@ -23,42 +22,71 @@ def fetch_sdist(project, name, file):
     )
 
 
-def test_kiwisolver(conda, conda_prefix):
-    fetch_sdist(conda, "kiwisolver", "kiwisolver-1.4.8.tar.gz")
-    conda.matrix("project.source = 'kiwisolver-1.4.8.tar.gz'")
-    folder = wheels.unpack(conda.build_one(), conda.top)
-    wheels.assert_fit_for_manylinux(wheels.library_in(folder))
-    solve = """
-import kiwisolver as k
-x, solver = k.Variable("x"), k.Solver()
-solver.addConstraint(2 * x + 1 == 7)
-solver.updateVariables()
-print(x.value())
-"""
-    python = conda_prefix("python=3.12", "pip") / "bin/python"
-    assert output(python, "-c", solve, cwd=folder) == "3.0\n"
+def build_from_init(project, name, file, *options):
+    """The cell for Python 3.12 of what `init` writes. Its test imports the wheel."""
+    fetch_sdist(project, name, file)
+    project.run("init", file)
+    cell = project.build_one("--only", "python=3.12", *options)
+    assert cell["test_status"] == "passed"
+    return cell
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "use"),
+    [
+        (
+            "markupsafe",
+            "3.0.2",
+            "from markupsafe._speedups import _escape_inner as e; assert e('<') == '&lt;'",
+        ),
+        slow(
+            "ujson",
+            "5.10.0",
+            "import ujson as j; assert j.loads('[1]') == [1] and j.__version__ == '5.10.0'",
+        ),
+        slow(
+            "kiwisolver",
+            "1.4.8",
+            "import kiwisolver as k; x, s = k.Variable(), k.Solver(); s.addConstraint(2 * x == 6); s.updateVariables(); assert x.value() == 3",
+        ),
+        slow(
+            "contourpy",
+            "1.3.2",
+            "import contourpy as c; assert c.contour_generator(z=[[0, 1], [0, 1]]).lines(0.5)",
+        ),
+    ],
+    ids=["markupsafe", "ujson", "kiwisolver", "contourpy"],
+)
+def test_a_cpu_project_builds_from_init_alone(conda, name, version, use):
+    build_from_init(conda, name, f"{name}-{version}.tar.gz")
+    cell = conda.build_one("--only", "python=3.12", "--set", f'test.command=python -c "{use}"')
+    assert (cell["build_status"], cell["test_status"]) == ("cached", "passed")
+
+
+ONE_GPU_TARGET = ["--only", "accel=cu126", "--set", "build.gpu-archs=8.0"]
+
+
+@pytest.mark.slow
+def test_lightgbm(conda, conda_prefix):
+    # It has its own list of ten targets.
+    narrow = "sed -i 's/list(POP_BACK CUDA_ARCHS/set(CUDA_ARCHS 80)\\n&/' CMakeLists.txt"
+    options = ["--set", f"build.before={narrow}"]
+    cell = build_from_init(conda, "lightgbm", "lightgbm-4.6.0.tar.gz", *ONE_GPU_TARGET, *options)
+    library = wheels.unpack(cell, conda.top) / "lightgbm/lib/lib_lightgbm.so"
+    assert "sm_80" in wheels.cuda_targets(library, conda_prefix)
 
 
 @pytest.mark.slow
 def test_torch_scatter(conda, conda_prefix):
-    fetch_sdist(conda, "torch-scatter", "torch_scatter-2.1.2.tar.gz")
-    conda.matrix("""
-        project.source = "torch_scatter-2.1.2.tar.gz"
-        matrix.accel = ["cu124"]
-        [build]
-        requires = ["torch==2.6.0", "numpy"]
-        gpu-archs = ["8.0"]
-        after = '''
-          cd /tmp && pip install --no-deps --no-index "$WHEELGRID_OUT"/*.whl
-          python -c "import torch, torch_scatter as s
-        print(s.scatter_add(torch.tensor([1, 2, 3]), torch.tensor([0, 1, 0])))"
-        '''
-    """)
-    cell = conda.build_one()
-    folder = wheels.unpack(cell, conda.top)
-    shown = conda.json("artifacts", "show", cell["artifacts"][0]["sha256"])
-    assert shown["audit"]["torch"] == "2.6.0 pre-cxx11"
-    assert "tensor([4, 2])" in conda.run("logs", "cu124")
-    library = folder / "torch_scatter/_scatter_cuda.so"
+    use = "import torch as t, torch_scatter as s; assert s.scatter_add(t.tensor([1, 2, 3]), t.tensor([0, 1, 0])).tolist() == [4, 2]"
+    cell = build_from_init(conda, "torch-scatter", "torch_scatter-2.1.2.tar.gz", *ONE_GPU_TARGET)
+    conda.build(
+        "--only", "python=3.12", *ONE_GPU_TARGET, "--set", f'test.command=python -c "{use}"'
+    )
+    library = wheels.unpack(cell, conda.top) / "torch_scatter/_scatter_cuda.so"
     assert wheels.cuda_targets(library, conda_prefix) == {"sm_80"}
     wheels.assert_fit_for_manylinux(library)

@@ -82,11 +82,14 @@ def test_a_remote_that_is_down_costs_one_warning(release, rclone):
 
 def test_compiled_objects_are_shared_through_ccaches_own_remote_storage(conda):
     shutil.copytree(DEMO, conda.folder, dirs_exist_ok=True)
-    conda.matrix(f"build.env.CXXFLAGS = '-DUNIQUE={free_port()}'")
+    # The sandbox ignores these, but they give the toolchain a compiler cache of its own.
+    conda.matrix(f"build.container-args = '--label={conda.top.name}'")
+    others = set(conda.cache.glob("ccache/*"))
     remote = conda.top / "objects, 1"
 
     def hits(*options):
-        shutil.rmtree(conda.cache / "ccache", ignore_errors=True)
+        for folder in set(conda.cache.glob("ccache/*")) - others:
+            shutil.rmtree(folder)
         return conda.build("--force", "--ccache-remote", remote, *options)["compiler_cache"]
 
     remote.mkdir()

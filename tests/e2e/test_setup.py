@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support import ROOT, need, output
+from support import ROOT, need, need_root, output
 
 PROGRAM = b"#!/bin/sh\necho 2.0\n"
 RELEASE_FILE = "micromamba-linux-" + platform.machine().replace("x86_64", "64")
@@ -62,15 +62,58 @@ def test_every_shipped_matrix_and_profile_plans(project, file):
         assert project.json("plan", "-f", file, "--profile", profile)["cells"]
 
 
-def test_every_matrix_in_the_manual_plans_with_no_program_at_hand(project):
-    project.binary = shutil.copy(project.binary, project.top)
-    project.env["PATH"] = ""
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    examples = [
-        e for page in pages for e in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
-    ]
-    assert examples
-    for example in examples:
-        project.matrix(example)
-        assert project.json("plan")["cells"] and project.stderr == ""
-    assert not (project.top / "store").exists()
+def assert_does_the_main_job(project, binary):
+    """With the checkout out of its sight."""
+    project.binary = binary
+    project.prefix = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', ROOT]
+    project.env["PATH"] = "/usr/bin:/bin"
+    project.cache = project.top / "cache"
+    project.matrix("")
+    assert project.build_one("--force")["status"] == "built"
+
+
+def test_an_installed_binary_needs_no_checkout(quick):
+    need_root()
+    output("cmake", "--install", ROOT / "build", "--prefix", quick.top / "usr")
+    assert_does_the_main_job(quick, quick.top / "usr/bin/wheelgrid")
+    assert "$schema" in (quick.top / "usr/share/wheelgrid/wheelgrid.schema.json").read_text()
+
+
+def test_the_deb_names_its_libraries_and_needs_no_checkout(quick):
+    need("dpkg-shlibdeps")
+    need_root()
+    output("cpack", "--config", ROOT / "build/CPackConfig.cmake", "-B", quick.top / "deb")
+    (deb,) = (quick.top / "deb").glob("wheelgrid_*.deb")
+    assert {"bubblewrap", "libsqlite3-0"} <= set(
+        re.split("[, ]", output("dpkg-deb", "-f", deb, "Depends"))
+    )
+    assert "Inst wheelgrid" in output("apt-get", "--simulate", "--reinstall", "install", deb)
+    output("dpkg-deb", "-x", deb, quick.top / "root")
+    assert_does_the_main_job(quick, quick.top / "root/usr/bin/wheelgrid")
+
+
+@pytest.mark.slow
+def test_a_clone_builds_and_runs_on_debian_13(project):
+    need("mmdebstrap", "bwrap")
+    need_root()
+    root = project.top / "trixie"
+    output("mmdebstrap", "--variant=apt", "--include=git,python3,ca-certificates", "trixie", root)
+    output("git", "clone", ROOT.as_uri(), root / "clone")
+    shutil.copytree(project.folder, root / "project")
+    script = """
+        apt-get update && WHEELGRID_WERROR=ON /clone/scripts/setup
+        cmake --install /clone/build && rm -r /clone && cd /project && touch wheelgrid.toml
+        wheelgrid build --engine host --set build.toolchain=system --set build.python=3.13 --store /store
+    """
+    jail = ["bwrap", "--bind", root, "/", "--proc", "/proc", "--dev", "/dev", "--cap-add", "ALL"]
+    for shared in ("/etc/apt/apt.conf.d", "/etc/resolv.conf", "/etc/hosts"):
+        jail += ["--ro-bind-try", shared, shared]
+    (root / "usr/local/bin/micromamba").symlink_to("/bin/false")
+    output(
+        *jail,
+        "sh",
+        "-ec",
+        "apt-get install -y python3-dev" + script,
+        env={**os.environ, "WHEELGRID_CACHE": "/cache"},
+    )
+    assert list(root.glob("project/wheelhouse/default/*.whl"))

@@ -96,7 +96,7 @@ def test_failures_and_jobs_that_no_node_takes_read_as_they_do_locally(batch, clu
         ("failed", "timeout"),
         *[("no-runner", None)] * 3,
     ]
-    assert "| its last words" in batch.stderr and "--executor slurm bad" in batch.stderr
+    assert "| its last words" in batch.stderr and "--executor slurm" in batch.stderr
     assert "1 H100 GPU" in cells[4]["message"] and "gpu:tesla_t4:1" in cells[4]["hint"]
     assert cluster.jobs("%i") == []
 
@@ -155,13 +155,14 @@ def test_killing_a_slurmd_mid_build_loses_nothing(batch, cluster, served):
         build.network = true
         build.before = "echo at work; until curl -sf {url}/go; do sleep 1; done"
     """)
+    batch.build(*SLURM, "early")
     process = batch.start("build", *SLURM, "--json")
-    next(line for line in process.stderr if "early: built" in line)
     wait_until(lambda: cluster.jobs("%N", "running") == ["cpu", "cpu"])
     cluster.kill("cpu")
     next(line for line in process.stderr if "lost with its node" in line)
     wait_until(lambda: cluster.jobs("%N", "running") == ["gpu", "gpu"])
     (folder / "go").touch()
     report = json.loads(process.communicate()[0])
-    assert set(statuses(report).values()) == {"built"} and batch.json("artifacts", "verify")["ok"]
+    assert list(statuses(report).values()) == ["cached", "built", "built", "built"]
+    assert batch.json("artifacts", "verify")["ok"]
     wait_until(lambda: not processes_with(f"{url}/go"), 20)

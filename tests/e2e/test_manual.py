@@ -1,0 +1,78 @@
+"""Every example in the manual and in --help is parsed."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+
+import jsonschema
+
+from support import BINARY, ROOT, output
+
+MANUAL = "\n".join(page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+
+
+def help_of(*command):
+    """The help of a command and of all under it."""
+    text = output(BINARY, *command, "--help")
+    listing = re.search(r"(?is)\nsubcommands:\n(.*?)\n\n", text)
+    names = re.findall(r"(?m)^  (\w+)", listing[1]) if listing else []
+    found = {" ".join(command): text}
+    for name in names:
+        found.update(help_of(*command, name))
+    return found
+
+
+def assert_parses(line, folder):
+    script = f'wheelgrid() {{ "$0" --parse-only "$@"; }}\n{line}'
+    line_env = {"HOME": str(folder), "PATH": os.environ["PATH"]}
+    (folder / ".local/share/bash-completion/completions").mkdir(parents=True, exist_ok=True)
+    result = subprocess.run(
+        ["sh", "-c", script, BINARY], cwd=folder, env=line_env, capture_output=True
+    )
+    assert result.returncode == 0, (line, result.stderr)
+
+
+def test_every_matrix_plans_with_no_program_at_hand_and_fits_the_schema(project):
+    schema = json.loads(project.run("schema"))
+    project.binary = shutil.copy(project.binary, project.top)
+    project.env["PATH"] = ""
+    examples = re.findall(r"```toml\n(.*?)```", MANUAL, re.S)
+    assert examples
+    for example in examples:
+        project.matrix(example)
+        assert project.json("plan")["cells"] and project.stderr == ""
+        jsonschema.validate(tomllib.loads(example), schema)
+    assert not (project.top / "store").exists()
+
+
+def test_every_command_line_parses(tmp_path):
+    blocks = "".join(re.findall(r"```(?:sh|console)\n(.*?)```", MANUAL, re.S)).replace("\\\n", "")
+    lines = re.findall(r"(?:^|\$ |&& )(wheelgrid .*?)(?= &&|$)", blocks, re.M)
+    assert len(lines) > 20
+    for line in lines:
+        assert_parses(line, tmp_path)
+
+
+def test_every_command_has_examples_and_every_option_is_in_the_manual(tmp_path):
+    helps = help_of()
+    assert "artifacts export" in helps
+    for command, text in helps.items():
+        examples = re.findall(r"(?m)^ *(wheelgrid .*)", text.split("Examples:")[1])
+        assert examples, command
+        for line in examples:
+            assert_parses(line, tmp_path)
+        assert [option for option in re.findall(r"--[a-z-]+", text) if option not in MANUAL] == []
+    assert re.fullmatch(r"wheelgrid \d+\.\d+\.\d+\n", output(BINARY, "--version"))
+
+
+def test_every_link_leads_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
