@@ -16,6 +16,7 @@ BENCHMARKS = {
     "cross": compiling.cross_compile,
     "unchanged": overhead.unchanged_run,
     "plan": overhead.planning,
+    "registry": overhead.large_registry,
 }
 
 

@@ -1,7 +1,10 @@
 """The work that compiles nothing."""
 
+import contextlib
+import hashlib
 import json
 import shutil
+import sqlite3
 import time
 from pathlib import Path
 
@@ -62,3 +65,31 @@ def planning(work: Path) -> None:
         cost = measure(WHEELGRID, "plan", "--json", folder=work, runs=5)
         assert len(json.loads(cost.output)["cells"]) == cells
         say(f"{cells} cells: {cost.seconds:.3f} s, {cost.mebibytes} MiB")
+
+
+def add_artifacts(store: Path, numbers: range) -> None:
+    """Rows like the store's first, each with a small file of its own."""
+    digests = []
+    for number in numbers:
+        data = str(number).encode()
+        digests.append(hashlib.sha256(data).hexdigest())
+        (store / "blobs" / digests[-1][:2]).mkdir(exist_ok=True)
+        (store / "blobs" / digests[-1][:2] / digests[-1]).write_bytes(data)
+    with contextlib.closing(sqlite3.connect(store / "registry.sqlite")) as registry, registry:
+        registry.executemany(
+            "INSERT INTO artifacts (run, cell, job, file, sha256, size, created, current)"
+            " SELECT run, cell, job, file, ?, size, created, 0 FROM artifacts WHERE id = 1",
+            zip(digests),
+        )
+
+
+def large_registry(work: Path) -> None:
+    source = work / "source"
+    shutil.copytree(ROOT / "matrices/demo-pure", source)
+    (source / "wheelgrid.toml").write_text("matrix.python = '3.12'")
+    run(WHEELGRID, "build", folder=source)
+    for numbers in (range(10_000), range(10_000, 100_000)):
+        add_artifacts(work / "store", numbers)
+        for command in ("build", "artifacts list", "artifacts verify", "artifacts gc --dry-run"):
+            cost = measure(WHEELGRID, *command.split(), "--json", folder=source, runs=3)
+            say(f"{numbers.stop} artifacts, {command}: {cost.seconds:.2f} s, {cost.mebibytes} MiB")

@@ -163,13 +163,15 @@ int artifacts_pin_command(const Arguments& arguments) {
 
 int artifacts_verify_command(const Arguments& arguments) {
   Store store(store_folder(arguments), Store::Access::read);
-  const std::set<std::string> needed = store.needed_blobs();
+  store.mark_needed();
+  std::size_t checked = 0;
   std::map<std::string, BadBlob> faults;
-  for (const std::string& digest : needed) {
+  store.visit_needed([&](const std::string& digest) {
+    ++checked;
     const Blobs::Health health = store.blobs().check(digest);
     if (health != Blobs::Health::intact)
       faults[digest] = {digest, health == Blobs::Health::missing ? "missing" : "damaged"};
-  }
+  });
   store.visit_artifacts({}, [&](const std::vector<Artifact>& page) {
     for (const Artifact& artifact : page) {
       if (faults.contains(artifact.sha256))
@@ -184,9 +186,9 @@ int artifacts_verify_command(const Arguments& arguments) {
         "{} {} {}\n", fault.problem, digest,
         fault.artifacts.empty() ? "(a log or an input)" : printable(join(fault.artifacts, " ")));
   }
-  text += fmt::format("{} checked, {} bad\n", count_of(needed.size(), "file"), bad.size());
+  text += fmt::format("{} checked, {} bad\n", count_of(checked, "file"), bad.size());
   if (!bad.empty()) text += "hint: a bad file is never served; `wheelgrid build` builds it again\n";
-  print(stdout, arguments.json ? verify_json(needed.size(), bad) : text);
+  print(stdout, arguments.json ? verify_json(checked, bad) : text);
   return bad.empty() ? exit_code::done : exit_code::failed;
 }
 

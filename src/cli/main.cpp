@@ -299,7 +299,8 @@ class CommandLine {
             artifacts_import_command)
         .add_option("archives", arguments_.names, "Archives, or folders of them")
         ->required();
-    for (CLI::App* sub : {&list, &show, &get, &add, &pin, &send}) add_run(*sub);
+    send.add_option("run,--run", arguments_.run, "A run's id (default: `latest`)");
+    for (CLI::App* sub : {&list, &show, &get, &add, &pin}) add_run(*sub);
     auto& gc = command(artifacts, "gc", "Free the space of expired runs and idle caches",
                        artifacts_gc_command);
     gc.add_option("--older-than", arguments_.older_than,

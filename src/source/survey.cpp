@@ -17,7 +17,7 @@ std::size_t depth_of(const std::string& path) { return split(path, '/').size(); 
 bool is_peripheral(const std::string& path) {
   const Strings names = tokens(
       "test tests testing doc docs example examples benchmark benchmarks tools scripts "
-      "third_party external external_libs vendor vendored subprojects");
+      "third_party external external_libs vendor vendored subprojects site-packages node_modules");
   const Strings folders = split(lower(path), '/');
   return std::any_of(folders.begin(), folders.end(),
                      [&](const std::string& folder) { return contains(names, folder); });

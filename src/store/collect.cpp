@@ -1,23 +1,23 @@
 #include "store/collect.hpp"
 
-#include <map>
+#include <algorithm>
 
 namespace wheelgrid {
 namespace {
 
-using Sizes = std::map<std::string, std::uint64_t>;
-
-Sizes sizes_in(const fs::path& folder) {
-  Sizes sizes;
-  if (!fs::exists(folder)) return sizes;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (entry.is_regular_file()) sizes[entry.path().filename()] = entry.file_size();
-  }
-  return sizes;
+std::uint64_t size_needed(Store& store, const std::string& cutoff) {
+  store.mark_needed(cutoff);
+  std::uint64_t total = 0;
+  store.visit_needed([&](const std::string& digest) {
+    std::error_code missing;
+    const std::uintmax_t size = fs::file_size(store.blobs().path(digest), missing);
+    if (!missing) total += size;
+  });
+  return total;
 }
 
 /// The earliest cutoff, from the request's on, under which the store is small enough.
-std::string choose_cutoff(Store& store, const CollectRequest& request, const Sizes& sizes) {
+std::string choose_cutoff(Store& store, const CollectRequest& request) {
   if (!request.max_size) return request.cutoff;
   Strings cutoffs = {request.cutoff};
   // The letter sorts after the time itself, so that the run falls before it.
@@ -25,10 +25,7 @@ std::string choose_cutoff(Store& store, const CollectRequest& request, const Siz
     cutoffs.push_back(std::max(run.started + 'z', request.cutoff));
   std::sort(cutoffs.begin(), cutoffs.end());
   return *std::partition_point(cutoffs.begin(), cutoffs.end() - 1, [&](const std::string& cutoff) {
-    std::uint64_t size = 0;
-    for (const std::string& digest : store.needed_blobs(cutoff))
-      size += sizes.contains(digest) ? sizes.at(digest) : 0;
-    return size > *request.max_size;
+    return size_needed(store, cutoff) > *request.max_size;
   });
 }
 
@@ -49,18 +46,21 @@ void remove_leftovers(const fs::path& store) {
 Collected collect_garbage(Store& store, const CollectRequest& request) {
   if (!request.dry_run) store.close_dead_runs();
   const Holds::Freeze freeze(store.folder());
-  Sizes sizes = sizes_in(store.folder() / "blobs");
-  const std::string cutoff = choose_cutoff(store, request, sizes);
+  const std::string cutoff = choose_cutoff(store, request);
   if (!request.dry_run) store.expire(cutoff);
-  const std::set<std::string> needed = store.needed_blobs(cutoff);
+  store.mark_needed(cutoff);
 
   Collected collected;
   Strings garbage;
-  for (const auto& [digest, size] : sizes) {
-    const bool stays = needed.contains(digest) || freeze.held.contains(digest);
-    (stays ? collected.bytes_left : collected.bytes) += size;
+  fs::create_directories(store.folder() / "blobs");
+  for (const auto& entry : fs::recursive_directory_iterator(store.folder() / "blobs")) {
+    if (!entry.is_regular_file()) continue;
+    const std::string digest = entry.path().filename();
+    const bool stays = store.is_needed(digest) || freeze.held.contains(digest);
+    (stays ? collected.bytes_left : collected.bytes) += entry.file_size();
     if (!stays) garbage.push_back(digest);
   }
+  std::sort(garbage.begin(), garbage.end());
   collected.files = garbage.size();
   store.visit_artifacts({}, [&](const std::vector<Artifact>& page) {
     for (const Artifact& artifact : page) {

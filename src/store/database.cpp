@@ -41,6 +41,13 @@ void Database::check(int code) const {
 }
 
 Database::Rows Database::query(const std::string& sql, const std::vector<Argument>& arguments) {
+  Rows rows;
+  for_each_row(sql, arguments, [&](const Strings& row) { rows.push_back(row); });
+  return rows;
+}
+
+void Database::for_each_row(const std::string& sql, const std::vector<Argument>& arguments,
+                            const std::function<void(const Strings&)>& visit) {
   const std::scoped_lock lock(mutex_);
   sqlite3_stmt* statement = nullptr;
   check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
@@ -48,17 +55,16 @@ Database::Rows Database::query(const std::string& sql, const std::vector<Argumen
   int index = 0;
   for (const Argument& argument : arguments) check(bind(statement, ++index, argument));
 
-  Rows rows;
   int code = SQLITE_OK;
   while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
-    Strings& row = rows.emplace_back();
+    Strings row;
     for (int column = 0; column < sqlite3_column_count(statement); ++column) {
       const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, column));
       row.emplace_back(text != nullptr ? text : "");
     }
+    visit(row);
   }
   check(code);
-  return rows;
 }
 
 void Database::run_script(const std::string& sql) {

@@ -26,6 +26,9 @@ class Database {
 
   /// Runs one statement. Every column comes back as text, and NULL as "".
   Rows query(const std::string& sql, const std::vector<Argument>& arguments = {});
+  /// The same, a row at a time. Other statements may run meanwhile.
+  void for_each_row(const std::string& sql, const std::vector<Argument>& arguments,
+                    const std::function<void(const Strings&)>& visit);
   void run_script(const std::string& sql);
   /// Commits if `body` returns, and rolls back if it throws.
   void transaction(const std::function<void()>& body);

@@ -53,7 +53,7 @@ INSERT INTO artifacts SELECT * FROM new_artifacts WHERE true
   ON CONFLICT DO UPDATE SET current = current OR excluded.current,
     expired = expired AND excluded.expired;
 INSERT OR IGNORE INTO publications SELECT * FROM new_publications;
-DROP TABLE winners;
+
 )sql";
 
 }  // namespace
@@ -94,13 +94,19 @@ void Store::merge(const std::vector<Tables>& pieces) {
   database_.transaction([&] {
     for (const Tables& piece : pieces) {
       for (const auto& table : selections()) load(table.first, piece.at(table.first));
-      const bool is_new = database_.query("SELECT 1 FROM runs JOIN new_runs USING (id)").empty();
+      const std::string& id = piece.at("runs").at(0).at("id");
+      const bool is_new = database_.query("SELECT 1 FROM runs WHERE id = ?", {id}).empty();
       database_.run_script(merge_script);
+      const bool has_news = !database_.query("SELECT 1 FROM winners LIMIT 1").empty();
+      database_.run_script("DROP TABLE winners");
       for (const auto& table : selections()) database_.run_script("DROP TABLE new_" + table.first);
-      const Row& row = piece.at("runs").at(0);
-      const Status status = status_by_cells(row.at("id"));
-      if (is_new || (succeeded(status) && succeeded(run(row.at("id")).status))) continue;
-      database_.query("UPDATE runs SET status = ? WHERE id = ?", {name(status), row.at("id")});
+      // Reading them back refuses rows that would trip every later command.
+      std::ignore = run(id);
+      std::ignore = artifacts(id);
+      for (const Row& row : piece.at("jobs")) std::ignore = job(row.at("id"));
+      const Status status = status_by_cells(id);
+      if (!is_new && has_news)
+        database_.query("UPDATE runs SET status = ? WHERE id = ?", {name(status), id});
     }
   });
 }

@@ -53,7 +53,7 @@ void Store::expire(const std::string& cutoff) {
   });
 }
 
-std::set<std::string> Store::needed_blobs(const std::string& cutoff) {
+void Store::mark_needed(const std::string& cutoff) {
   // A run that is over keeps its inputs and records for as long as one of its files is spared.
   const std::string tables =
       "WITH whole AS (SELECT id FROM runs WHERE NOT " + is_over +
@@ -66,25 +66,37 @@ std::set<std::string> Store::needed_blobs(const std::string& cutoff) {
       "  UNION SELECT job, run FROM run_tasks WHERE run IN kept"
       "  UNION SELECT id, run FROM jobs WHERE run IN kept),"
       " work AS (SELECT * FROM jobs WHERE id IN (SELECT job FROM used)) ";
-  const auto select = [&](const std::string& query) {
-    return first_column(database_.query(tables + query, {cutoff, utc_now()}));
+  const auto fill = [&](const std::string& table, const std::string& query) {
+    database_.run_script("CREATE TEMP TABLE IF NOT EXISTS " + table +
+                         " (digest TEXT PRIMARY KEY) WITHOUT ROWID; DELETE FROM " + table);
+    database_.query(tables + "INSERT OR IGNORE INTO " + table + ' ' + query, {cutoff, utc_now()});
   };
-  Strings needed = select(
-      "SELECT sha256 FROM files UNION SELECT key FROM work UNION SELECT source_blob FROM work"
-      " UNION SELECT log_blob FROM work UNION SELECT matrix_blob FROM runs"
-      " UNION SELECT blob FROM run_locks WHERE run IN kept"
-      " UNION SELECT sha256 FROM job_outputs JOIN used USING (job)"
-      "  WHERE run IN whole OR file LIKE '.wheelgrid/%'"
-      " UNION SELECT blob FROM locks WHERE request NOT LIKE '" +
-      std::string(snapshot_request) + "%'");
+  fill("manifests", "SELECT key FROM work WHERE step != 'finish' AND key != ''");
+  fill("needed",
+       "SELECT sha256 FROM files UNION SELECT key FROM work UNION SELECT source_blob FROM work"
+       " UNION SELECT log_blob FROM work UNION SELECT matrix_blob FROM runs"
+       " UNION SELECT blob FROM run_locks WHERE run IN kept"
+       " UNION SELECT sha256 FROM job_outputs JOIN used USING (job)"
+       "  WHERE run IN whole OR file LIKE '.wheelgrid/%'"
+       " UNION SELECT blob FROM locks WHERE request NOT LIKE '" +
+           std::string(snapshot_request) + "%'");
   // Not through blobs_, whose holds would wait for the collection that asks.
   const Blobs unheld(folder_);
-  for (const std::string& key : select("SELECT DISTINCT key FROM work WHERE step != 'finish'")) {
-    if (key.empty() || !unheld.intact(key)) continue;
-    append(needed, blobs_named_in(unheld.read(key)));
-  }
-  std::erase(needed, "");
-  return {needed.begin(), needed.end()};
+  database_.for_each_row("SELECT digest FROM manifests", {}, [&](const Strings& row) {
+    if (!unheld.intact(row[0])) return;
+    for (const std::string& digest : blobs_named_in(unheld.read(row[0])))
+      database_.query("INSERT OR IGNORE INTO needed VALUES (?)", {digest});
+  });
+  database_.query("DELETE FROM needed WHERE digest = ''");
+}
+
+bool Store::is_needed(const std::string& digest) {
+  return !database_.query("SELECT 1 FROM needed WHERE digest = ?", {digest}).empty();
+}
+
+void Store::visit_needed(const std::function<void(const std::string&)>& visit) {
+  database_.for_each_row("SELECT digest FROM needed", {},
+                         [&](const Strings& row) { visit(row[0]); });
 }
 
 void Store::forget_blobs(const Strings& digests) {

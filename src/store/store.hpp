@@ -2,7 +2,7 @@
 
 #include <map>
 #include <optional>
-#include <set>
+
 #include <string>
 #include <vector>
 
@@ -101,8 +101,11 @@ class Store {
   /// Marks as expired the runs that are due, or that started before `cutoff`, and those of their
   /// artifacts that are neither pinned nor published.
   void expire(const std::string& cutoff = {});
-  /// The blobs that would still be needed after `expire(cutoff)`.
-  std::set<std::string> needed_blobs(const std::string& cutoff = {});
+  /// Works out which blobs would still be needed after `expire(cutoff)`, for the next two to tell.
+  /// The answer lies in a temporary table, since it can be large.
+  void mark_needed(const std::string& cutoff = {});
+  bool is_needed(const std::string& digest);
+  void visit_needed(const std::function<void(const std::string&)>& visit);
   /// Makes rows stop naming a log, snapshot or lock that is about to be deleted.
   void forget_blobs(const Strings& digests);
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from conftest import server
 from indexes import contents
 from support import DEMO, digests, free_port, publish_helper, statuses
 
@@ -80,7 +81,7 @@ def test_a_remote_that_is_down_costs_one_warning(release, rclone):
         assert release.stderr.count("warning") == 1 and "remote cache" in release.stderr
 
 
-def test_compiled_objects_are_shared_through_ccaches_own_remote_storage(conda):
+def test_compiled_objects_are_shared_through_ccaches_own_remote_storage(conda, rclone):
     shutil.copytree(DEMO, conda.folder, dirs_exist_ok=True)
     # The sandbox ignores these, but they give the toolchain a compiler cache of its own.
     conda.matrix(f"build.container-args = '--label={conda.top.name}'")
@@ -90,11 +91,17 @@ def test_compiled_objects_are_shared_through_ccaches_own_remote_storage(conda):
     def hits(*options):
         for folder in set(conda.cache.glob("ccache/*")) - others:
             shutil.rmtree(folder)
-        return conda.build("--force", "--ccache-remote", remote, *options)["compiler_cache"]
+        return conda.build("--force", *options)["compiler_cache"]
 
     remote.mkdir()
+    conda.env["WHEELGRID_CCACHE_REMOTE"] = str(remote)
     assert hits("--remote-read-only")["hits"] == 0 and not contents(remote)
     compiled = hits()["misses"]
     assert compiled > 0 and hits("--remote-read-only") == {"hits": compiled, "misses": 0}
-    conda.build("--force", "--ccache-remote", f"http://127.0.0.1:{free_port()}")
-    assert "a URL needs build.network = true" in conda.stderr
+    port = free_port()
+    webdav = [rclone, "serve", "webdav", f"--addr=127.0.0.1:{port}", remote]
+    with server(webdav, port, conda.top / "webdav.log") as url:
+        address = ["--ccache-remote", url + "|layout=flat"]
+        assert hits(*address)["hits"] == 0 and "a URL needs build.network = true" in conda.stderr
+        address += ["--set", "build.network=true"]
+        assert [hits(*address)["hits"] for _ in range(2)] == [0, compiled]
