@@ -108,7 +108,8 @@ def test_archives_of_absurd_size_are_refused_unopened(quick):
 def test_a_job_that_prints_gigabytes_and_forks_away_costs_a_bounded_log(quick):
     quick.matrix("""build.before = '''
         setsid nohup sleep 86399 >/dev/null 2>&1 &
-        echo the start; yes 'a line of a compiler that will not stop' | head -c 2G; echo; echo the end; false
+        echo the start; yes 'a line of a compiler that will not stop' | head -c 2G
+        echo; echo the end; false
     '''""")
     assert peak_memory(quick, "build", code=1) < 100 and "| the end" in quick.stdout
     log = quick.run("logs", "default")
@@ -145,7 +146,8 @@ def test_odd_text_stays_text_and_a_secret_stays_out_of_sight(quick):
         env.N = "${{{{ n }}}}"
         secrets = "TOKEN"
         before = '''printf '\\033]0;title\\007%s at work\\n' "$TOKEN"; sleep 1; test -e mended'''
-        command = "env -u TOKEN python -c 'import backend, os; backend.build_wheel(os.environ[\\"WHEELGRID_OUT\\"], 0)'"
+        command = 'env -u TOKEN python -c "import backend; backend.build_wheel(*$ARGUMENTS)"'
+        env.ARGUMENTS = "['/wheelgrid/out', 0]"
     """)
     process = quick.start("build")
     quick.wait_for_log(odd, "*** at work")
@@ -218,7 +220,8 @@ def test_a_hundred_thousand_artifacts_take_little_memory(release):
         registry.execute("""
             WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
             INSERT INTO artifacts (run, cell, job, file, sha256, size, created, current)
-            SELECT run, cell, job, i || file, sha256, size, created, 0 FROM artifacts, n WHERE id = 1
+            SELECT run, cell, job, i || file, sha256, size, created, 0
+            FROM artifacts, n WHERE id = 1
         """)
     assert peak_memory(release, "artifacts", "list", "--json") < 50
     assert len(json.loads(release.stdout)["artifacts"]) == 100_002

@@ -120,8 +120,10 @@ def test_the_report_is_one_page_that_a_browser_shows_as_a_grid(conda):
     shutil.copytree(DEMO, conda.folder, dirs_exist_ok=True)
     conda.matrix(f"""
         matrix = {{ accel = ["cpu", "cu126"], n = ["good", '''{odd}'''] }}
-        build = {{ gpu-archs = ["7.5", "9.0+PTX"] }}
-        override = [{{ unless.n = "good", build = {{ env.N = "${{{{ n }}}}", before = 'echo "</pre>$N"; false' }} }}]
+        build.gpu-archs = ["7.5", "9.0+PTX"]
+        [[override]]
+        unless.n = "good"
+        build = {{ env.N = "${{{{ n }}}}", before = 'echo "</pre>$N"; false' }}
     """)
     cells = conda.build(code=1)["cells"]
     page = conda.top / "report.html"
@@ -133,7 +135,8 @@ def test_the_report_is_one_page_that_a_browser_shows_as_a_grid(conda):
             text: page.body.innerText, foreign: all('img, script, link').length,
             meters: all('meter').length,
             grid: all('nav a').map(a => [a.getBoundingClientRect().x, a.getBoundingClientRect().y,
-              getComputedStyle(a).backgroundColor, page.querySelector(a.hash) != null])}))"></iframe>
+              getComputedStyle(a).backgroundColor, page.querySelector(a.hash) != null])
+          }))"></iframe>
     """)
     browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={conda.top}/browser"]
     browser += [

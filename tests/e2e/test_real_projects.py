@@ -51,7 +51,8 @@ def slow(*values):
         slow(
             "kiwisolver",
             "1.4.8",
-            "import kiwisolver as k; x, s = k.Variable(), k.Solver(); s.addConstraint(2 * x == 6); s.updateVariables(); assert x.value() == 3",
+            "import kiwisolver as k; x, s = k.Variable(), k.Solver(); "
+            "s.addConstraint(2 * x == 6); s.updateVariables(); assert x.value() == 3",
         ),
         slow(
             "contourpy",
@@ -82,7 +83,8 @@ def test_lightgbm(conda, conda_prefix):
 
 @pytest.mark.slow
 def test_torch_scatter(conda, conda_prefix):
-    use = "import torch as t, torch_scatter as s; assert s.scatter_add(t.tensor([1, 2, 3]), t.tensor([0, 1, 0])).tolist() == [4, 2]"
+    use = "import torch as t, torch_scatter as s; "
+    use += "assert s.scatter_add(t.tensor([1, 2, 3]), t.tensor([0, 1, 0])).tolist() == [4, 2]"
     cell = build_from_init(conda, "torch-scatter", "torch_scatter-2.1.2.tar.gz", *ONE_GPU_TARGET)
     conda.build(
         "--only", "python=3.12", *ONE_GPU_TARGET, "--set", f'test.command=python -c "{use}"'

@@ -17,9 +17,9 @@ def sharing(conda, served):
     conda.env["WHEELGRID_STORE"] = str(conda.top / "store")
     conda.matrix(f"""
         matrix.n = ["a", "b"]
-        build = {{ env.N = "${{{{ n }}}}", requires = "helper", index-url = "{url}", needs = "lib" }}
+        build = {{ env.N = "${{{{ n }}}}", requires = "helper", index-url = "{url}", needs = "f" }}
         test.command = "python -c 'import tiny_origin'"
-        part.lib.build = {{ command = 'date +%N >"$WHEELGRID_OUT/f"', outputs = "f" }}
+        part.f.build = {{ command = 'date +%N >"$WHEELGRID_OUT/f"', outputs = "f" }}
     """)
     return conda
 

@@ -102,8 +102,9 @@ def test_a_clone_builds_and_runs_on_debian_13(project):
     shutil.copytree(project.folder, root / "project")
     script = """
         apt-get update && WHEELGRID_WERROR=ON /clone/scripts/setup
-        cmake --install /clone/build && rm -r /clone && cd /project && touch wheelgrid.toml
-        wheelgrid build --engine host --set build.toolchain=system --set build.python=3.13 --store /store
+        cmake --install /clone/build && rm -r /clone && cd /project
+        echo 'build = { toolchain = "system", python = "3.13" }' >wheelgrid.toml
+        wheelgrid build --engine host --store /store
     """
     jail = ["bwrap", "--bind", root, "/", "--proc", "/proc", "--dev", "/dev", "--cap-add", "ALL"]
     for shared in ("/etc/apt/apt.conf.d", "/etc/resolv.conf", "/etc/hosts"):

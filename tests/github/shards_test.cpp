@@ -30,7 +30,8 @@ TEST_F(Shards, SiblingsShareARunnerAndTestsAskForTheirHardware) {
 TEST_F(Shards, EveryJobIsDealtOnceWithinGitHubsLimit) {
   Strings numbers;
   for (int number = 0; number < 300; ++number) numbers.push_back(std::to_string(number));
-  const auto shards = deal(fmt::format("matrix = {{ n = [{}], pool = ['a', 'b'] }}\n", join(numbers, ",")) + R"(
+  const auto shards =
+      deal(fmt::format("matrix = {{ n = [{}], pool = ['a', 'b'] }}\n", join(numbers, ",")) + R"(
     build = { packages = "p${{ n }}", runs-on = "${{ pool }}" }
     test.command = "x")");
   std::map<std::string, int> per_stage;

@@ -186,11 +186,12 @@ TEST_F(MatrixTest, WarnsOfWhatHasNoEffect) {
   for (const Diagnostic& warning : load(R"(
     matrix = { cuda = ["12.6"], exclude = [{ python = "3.9" }] }
     override = [{ when = { accel = "rocm*" }, test.command = "x" }]
+    build.env.V = "${{ cuda }}"
     test.requires = "pytest")")
                                        .warnings) {
     text += render(warning);
   }
-  for (const char* expected : {"axis is \"accel\"", "exclude matches no cell",
+  for (const char* expected : {"accel = [\"cuda12.6\"]", "exclude matches no cell",
                                "pattern matches no cell", "has no test.command"}) {
     EXPECT_THAT(text, HasSubstr(expected));
   }

@@ -7,10 +7,11 @@ namespace wheelgrid {
 namespace {
 
 std::vector<SlurmNode> cluster(const std::string& state = "idle") {
-  return parse_nodes("c1|batch*|" + state + "|64|32768|avx512|(null)\n"
-      "g1|batch*|mix|32|262144|(null)|gpu:tesla_t4:2(S:0-1)\n"
-      "g2|gpu|idle~|32|262144|a100,lab|gpu:4\n"
-      "g3|amd|alloc|32|262144|lab|gpu:mi300x:8\n");
+  return parse_nodes("c1|batch*|" + state +
+                     "|64|32768|avx512|(null)\n"
+                     "g1|batch*|mix|32|262144|(null)|gpu:tesla_t4:2(S:0-1)\n"
+                     "g2|gpu|idle~|32|262144|a100,lab|gpu:4\n"
+                     "g3|amd|alloc|32|262144|lab|gpu:mi300x:8\n");
 }
 
 Strings options_for(const GpuNeed& gpu, const Strings& labels = {}) {
@@ -25,7 +26,8 @@ TEST(SlurmNodes, BuildsKeepOffGpuNodesWhileAnotherIsUp) {
 
 TEST(SlurmNodes, ACardIsFoundByItsTypeOrByAFeature) {
   EXPECT_THAT(options_for({"T4", 2}), ElementsAre("--partition=batch", "--gres=gpu:tesla_t4:2"));
-  EXPECT_THAT(options_for({"8.0", 1}, {"lab"}), ElementsAre("--partition=gpu", "--constraint=lab&a100", "--gres=gpu:1"));
+  EXPECT_THAT(options_for({"8.0", 1}, {"lab"}),
+              ElementsAre("--partition=gpu", "--constraint=lab&a100", "--gres=gpu:1"));
   EXPECT_THAT(options_for({"gfx942", 1}), Contains("--gres=gpu:mi300x:1"));
   EXPECT_THAT(error_text([] { options_for({"T4", 3}); }), HasSubstr("3 T4 GPUs"));
   EXPECT_THAT(error_text([] { options_for({"T4", 1}, {"lab"}); }), HasSubstr("no Slurm node"));
