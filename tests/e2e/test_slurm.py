@@ -28,7 +28,11 @@ def cluster():
 
 
 @pytest.fixture
-def batch(quick, cluster):
+def batch(quick, cluster, served):
+    folder, url = served
+    quick.open_gate = (folder / "go").touch
+    quick.gate = f"until curl -sf --noproxy '*' {url}/go; do sleep 1; done"
+    quick.url = url
     quick.env.update(cluster.env)
     quick.options += ["--set", "build.jobs=1"]
     quick.sleeper = f"sleep {random.randrange(10**8, 10**9)}"
@@ -98,7 +102,7 @@ def test_failures_and_jobs_that_no_node_takes_read_as_they_do_locally(batch, clu
     ]
     assert "| its last words" in batch.stderr and "--executor slurm" in batch.stderr
     assert "1 H100 GPU" in cells[4]["message"] and "gpu:tesla_t4:1" in cells[4]["hint"]
-    assert cluster.jobs("%i") == []
+    wait_until(lambda: not cluster.jobs("%i"), 20)
 
 
 def test_a_job_that_waits_too_long_has_no_runner_and_the_queue_is_polled_gently(batch, cluster):
@@ -115,7 +119,7 @@ def test_a_job_that_waits_too_long_has_no_runner_and_the_queue_is_polled_gently(
 def start_one_short_and_one_long(batch):
     batch.matrix(f"""
         matrix.n = ["short", "long"]
-        build.before = "echo at work; sleep 3"
+        build = {{ network = true, before = "echo at work; {batch.gate}" }}
         override = [{{ when.n = "long", build.before = "echo at work; {batch.sleeper}" }}]
     """)
     process = batch.start("build", *SLURM, "--json")
@@ -126,6 +130,7 @@ def start_one_short_and_one_long(batch):
 
 def test_a_signal_cancels_the_batch_jobs(batch, cluster):
     process = start_one_short_and_one_long(batch)
+    batch.open_gate()
     next(line for line in process.stderr if "short: built" in line)
     process.send_signal(signal.SIGINT)
     assert statuses(json.loads(process.communicate()[0])) == {"short": "built", "long": "cancelled"}
@@ -137,6 +142,7 @@ def test_after_the_submitter_dies_the_next_build_takes_in_and_cancels(batch, clu
     process = start_one_short_and_one_long(batch)
     process.kill()
     process.communicate()
+    batch.open_gate()
     wait_until(lambda: len(cluster.jobs("%i")) == 1)
     assert batch.build_one("short")["status"] == "cached"
     assert "1 finished and taken in, 1 cancelled" in batch.stderr
@@ -144,16 +150,14 @@ def test_after_the_submitter_dies_the_next_build_takes_in_and_cancels(batch, clu
     wait_until(lambda: not processes_with(batch.sleeper) and not cluster.jobs("%i"), 20)
 
 
-def test_killing_a_slurmd_mid_build_loses_nothing(batch, cluster, served):
-    folder, url = served
-    batch.env["NO_PROXY"] = "127.0.0.1"
+def test_killing_a_slurmd_mid_build_loses_nothing(batch, cluster):
     batch.matrix(f"""
         matrix.n = ["early", "a", "b", "queued"]
         build.env.N = "${{{{ n }}}}"
         [[override]]
         unless.n = "early"
         build.network = true
-        build.before = "echo at work; until curl -sf {url}/go; do sleep 1; done"
+        build.before = "echo at work; {batch.gate}"
     """)
     batch.build(*SLURM, "early")
     process = batch.start("build", *SLURM, "--json")
@@ -161,8 +165,8 @@ def test_killing_a_slurmd_mid_build_loses_nothing(batch, cluster, served):
     cluster.kill("cpu")
     next(line for line in process.stderr if "lost with its node" in line)
     wait_until(lambda: cluster.jobs("%N", "running") == ["gpu", "gpu"])
-    (folder / "go").touch()
+    batch.open_gate()
     report = json.loads(process.communicate()[0])
     assert list(statuses(report).values()) == ["cached", "built", "built", "built"]
     assert batch.json("artifacts", "verify")["ok"]
-    wait_until(lambda: not processes_with(f"{url}/go"), 20)
+    wait_until(lambda: not processes_with(f"{batch.url}/go"), 20)
