@@ -97,7 +97,9 @@ def test_a_clone_builds_and_runs_on_debian_13(project):
     need("mmdebstrap", "bwrap")
     need_root()
     root = project.top / "trixie"
-    output("mmdebstrap", "--variant=apt", "--include=git,python3,ca-certificates", "trixie", root)
+    output(
+        "mmdebstrap", "--variant=apt", "--include=git,python3-dev,ca-certificates", "trixie", root
+    )
     output("git", "clone", ROOT.as_uri(), root / "clone")
     shutil.copytree(project.folder, root / "project")
     script = """
@@ -114,7 +116,7 @@ def test_a_clone_builds_and_runs_on_debian_13(project):
         *jail,
         "sh",
         "-ec",
-        "apt-get install -y python3-dev" + script,
+        script,
         env={**os.environ, "WHEELGRID_CACHE": "/cache"},
     )
     assert list(root.glob("project/wheelhouse/default/*.whl"))
