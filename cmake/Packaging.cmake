@@ -1,9 +1,11 @@
 # What `cmake --install` and `cpack` deliver. The binary needs none of the other files.
 include(GNUInstallDirs)
 set(extras "${PROJECT_BINARY_DIR}/extras")
+file(MAKE_DIRECTORY "${extras}")
 install(CODE "
-  file(MAKE_DIRECTORY [[${extras}]])
   function(write_output file)
+    # An earlier install may have run as root.
+    file(REMOVE \"${extras}/\${file}\")
     execute_process(COMMAND [[$<TARGET_FILE:wheelgrid>]] \${ARGN} WORKING_DIRECTORY [[${extras}]]
                     OUTPUT_FILE \${file} COMMAND_ERROR_IS_FATAL ANY)
   endfunction()

@@ -50,7 +50,9 @@ GpuPool::Lease GpuPool::lease(const GpuNeed& need, std::optional<std::chrono::se
       Lease lease;
       for (auto gpu = suitable.begin();
            gpu != suitable.end() && std::ssize(lease.gpus) < need.count; ++gpu) {
-        if (auto lock = FileLock::try_acquire(folder_ / sha256(gpu->id).substr(0, 16))) {
+        // The nodes of a cluster may share the folder, and AMD's names repeat on each.
+        const std::string name = gpu->is_amd() ? host_identity() + gpu->id : gpu->id;
+        if (auto lock = FileLock::try_acquire(folder_ / sha256(name).substr(0, 16))) {
           lease.gpus.push_back(*gpu);
           lease.locks.push_back(std::move(*lock));
         }
