@@ -22,12 +22,10 @@ int print_moved(const Arguments& arguments, const char* verb, const Moved& moved
 
 int artifacts_export_command(const Arguments& arguments) {
   Store store(store_folder(arguments), Store::Access::read);
-  Arguments wanted = arguments;
-  if (wanted.run.empty()) wanted.run = "latest";
   const std::vector<RunRecord> runs = store.runs();
   // A store that was made for one run needs no -f and --profile to find it.
   const std::string run =
-      arguments.run.empty() && runs.size() == 1 ? runs[0].id : find_run(store, wanted);
+      arguments.run.empty() && runs.size() == 1 ? runs[0].id : find_run_or_latest(store, arguments);
   return print_moved(arguments, "exported",
                      export_run(store, run, arguments.out, archives_in(arguments.since)));
 }

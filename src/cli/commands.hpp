@@ -145,5 +145,7 @@ std::optional<std::uint64_t> size_option(const char* option, const std::string& 
 std::vector<RunRecord> runs_of_matrix(Store& store, const Arguments& arguments);
 /// The run that --run names: by its id, the start of its id, or `latest`.
 std::string find_run(Store& store, const Arguments& arguments);
+/// The same, where naming none means `latest`.
+std::string find_run_or_latest(Store& store, Arguments arguments);
 
 }  // namespace wheelgrid

@@ -117,6 +117,11 @@ std::string find_run(Store& store, const Arguments& arguments) {
               "`wheelgrid runs` lists them", Fault::usage);
 }
 
+std::string find_run_or_latest(Store& store, Arguments arguments) {
+  if (arguments.run.empty()) arguments.run = "latest";
+  return find_run(store, arguments);
+}
+
 void require_file(const fs::path& file) {
   if (fs::is_regular_file(file)) return;
   throw Error("there is no file " + file.string(), "check its path", Fault::usage);

@@ -38,7 +38,7 @@ int plan_for_github(const Arguments& arguments) {
                           .hint = setback.outcome.hint,
                           .severity = Severity::warning}));
   }
-  print(stdout, matrices);
+  print(stdout, without_runner_commands(matrices));
   return exit_code::done;
 }
 

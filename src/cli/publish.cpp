@@ -32,12 +32,10 @@ int change_target(const Arguments& arguments, const Strings& left_out, const Ope
 
 }  // namespace
 
-int publish_command(const Arguments& given) {
-  Arguments arguments = given;
-  if (arguments.run.empty()) arguments.run = "latest";
+int publish_command(const Arguments& arguments) {
   Store store(store_folder(arguments), Store::Access::write);
   const ReleaseArguments& wanted = arguments.release;
-  const Release release = choose_release(store, find_run(store, arguments),
+  const Release release = choose_release(store, find_run_or_latest(store, arguments),
                                          {wanted.allow_partial, wanted.allow_untested});
   return change_target(arguments, release.left_out, [&](const Destination& to) {
     return (is_upload_url(to.address) ? upload_release : publish_index)(release, to, store);

@@ -8,9 +8,7 @@ namespace wheelgrid {
 
 int report_command(const Arguments& arguments) {
   Store store(store_folder(arguments), Store::Access::read);
-  Arguments wanted = arguments;
-  if (wanted.run.empty()) wanted.run = "latest";
-  const RunRecord run = store.run(find_run(store, wanted));
+  const RunRecord run = store.run(find_run_or_latest(store, arguments));
   const std::vector<CellRecord> cells = recorded_cells(store, run.id);
   if (arguments.json) print(stdout, run_json({run, cells}));
   if (arguments.json && arguments.out.empty()) return exit_code::done;

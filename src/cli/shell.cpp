@@ -9,7 +9,7 @@ namespace wheelgrid {
 int shell_command(const Arguments& arguments) {
   MatrixRequest request = matrix_request(arguments);
   request.names = {arguments.subject};
-  const Matrix matrix = load_and_warn(request);
+  Matrix matrix = load_and_warn(request);
   if (matrix.cells.size() > 1) {
     Strings names;
     for (const Cell& cell : matrix.cells) names.push_back(cell.name);
@@ -19,12 +19,11 @@ int shell_command(const Arguments& arguments) {
   BuildOptions options = build_options(arguments);
   options.no_test = true;
   // The locks that the build had, even on a channel that refreshes them.
-  Matrix unrefreshed = matrix;
-  unrefreshed.run.refresh = false;
+  matrix.run.refresh = false;
   const SignalWatcher signals;
   Store store(store_folder(arguments), Store::Access::write);
-  return open_shell(request, unrefreshed, options, arguments.command, store,
-                    *make_progress_view(false), signals.stop());
+  return open_shell(request, matrix, options, arguments.command, store, *make_progress_view(false),
+                    signals.stop());
 }
 
 }  // namespace wheelgrid

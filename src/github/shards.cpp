@@ -10,6 +10,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 constexpr std::array stages = {"parts", "build", "test"};
+constexpr std::size_t most_shards = 256;  // GitHub's limit for a matrix.
 
 Strings labels_of(const Job& job) {
   const Recipe& recipe = job.recipe();
@@ -68,14 +69,14 @@ std::vector<Shard> group(const Graph& graph, const std::string& stage) {
   return shards;
 }
 
-/// Joins neighbours with the same labels, as few at a time as leaves `most`.
-void shrink(std::vector<Shard>& shards, std::size_t most) {
+/// Joins neighbours with the same labels, as few at a time as keeps to the limit.
+void shrink(std::vector<Shard>& shards) {
   std::map<Strings, std::vector<Shard*>> alike;
   for (Shard& shard : shards) alike[shard.labels].push_back(&shard);
-  if (alike.size() > most) {
-    throw Error(
-        fmt::format("the jobs ask for {} kinds of runner, and GitHub takes {}", alike.size(), most),
-        "use fewer sets of runs-on labels", Fault::usage);
+  if (alike.size() > most_shards) {
+    throw Error(fmt::format("the jobs ask for {} kinds of runner, and GitHub takes {}",
+                            alike.size(), most_shards),
+                "use fewer sets of runs-on labels", Fault::usage);
   }
   const auto count_with = [&](std::size_t size) {
     std::size_t count = 0;
@@ -83,7 +84,7 @@ void shrink(std::vector<Shard>& shards, std::size_t most) {
     return count;
   };
   std::size_t size = 1;
-  while (count_with(size) > most) ++size;
+  while (count_with(size) > most_shards) ++size;
   for (const auto& [labels, list] : alike) {
     for (std::size_t index = 0; index < list.size(); ++index) {
       if (index % size != 0) absorb(*list[index - index % size], *list[index]);
@@ -110,12 +111,12 @@ Json entry_for(const Shard& shard, const Graph& graph, const std::string& run) {
 
 }  // namespace
 
-std::vector<Shard> deal_shards(const Graph& graph, std::size_t most) {
+std::vector<Shard> deal_shards(const Graph& graph) {
   std::vector<Shard> all;
   std::map<std::size_t, std::size_t> shard_of;
   for (const char* stage : stages) {
     std::vector<Shard> shards = group(graph, stage);
-    shrink(shards, most);
+    shrink(shards);
     int number = 0;
     for (Shard& shard : shards) {
       shard.id = fmt::format("{}-{}", stage, ++number);
@@ -140,10 +141,7 @@ std::string github_matrices(const std::vector<Shard>& shards, const Graph& graph
   for (const char* stage : stages) root[stage] = nullptr;
   for (const Shard& shard : shards)
     root[shard.stage]["include"].push_back(entry_for(shard, graph, run));
-  // A runner would take this for a command, wherever it stood in a log.
-  return replace_all(root.dump(-1, ' ', false, Json::error_handler_t::replace), "##[",
-                     "##\\u005b") +
-         '\n';
+  return root.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace wheelgrid

@@ -18,9 +18,9 @@ struct Shard {
   std::set<std::string> needs;  // The shards whose results it uses, however indirectly.
 };
 
-/// Deals out the jobs that have ended as `not-run`, to at most `most` shards in each stage.
+/// Deals out the jobs that have ended as `not-run`, to at most 256 shards in each stage.
 /// Builds that share a compiler cache stay together, and so do parts that need each other.
-std::vector<Shard> deal_shards(const Graph& graph, std::size_t most = 256);
+std::vector<Shard> deal_shards(const Graph& graph);
 
 /// One line of JSON, with a matrix for each stage, or null where it has nothing to do.
 std::string github_matrices(const std::vector<Shard>& shards, const Graph& graph,

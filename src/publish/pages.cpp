@@ -14,15 +14,6 @@ namespace {
 
 using nlohmann::json;
 
-std::string html_escape(const std::string& text) {
-  std::string escaped = replace_all(text, "&", "&amp;");
-  for (const auto& [from, to] :
-       {std::pair("<", "&lt;"), std::pair(">", "&gt;"), std::pair("\"", "&quot;")}) {
-    escaped = replace_all(escaped, from, to);
-  }
-  return escaped;
-}
-
 /// S3 reads a raw + as a space.
 std::string url_escape(const std::string& name) {
   std::string escaped;
@@ -49,6 +40,15 @@ std::string dump(const json& document) {
 json meta() { return {{"api-version", "1.1"}}; }
 
 }  // namespace
+
+std::string html_escape(const std::string& text) {
+  std::string escaped = replace_all(text, "&", "&amp;");
+  for (const auto& [from, to] :
+       {std::pair("<", "&lt;"), std::pair(">", "&gt;"), std::pair("\"", "&quot;")}) {
+    escaped = replace_all(escaped, from, to);
+  }
+  return escaped;
+}
 
 std::string project_html(const std::string& project, const IndexFiles& files) {
   std::string links;

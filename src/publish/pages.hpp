@@ -37,4 +37,7 @@ struct Withheld {
 std::string withheld_json(const Withheld& withheld);
 Withheld read_withheld_json(const std::string& text);
 
+/// For an element's text, or an attribute in double quotes.
+std::string html_escape(const std::string& text);
+
 }  // namespace wheelgrid

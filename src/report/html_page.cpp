@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/units.hpp"
+#include "publish/pages.hpp"
 #include "report/page.hpp"
 #include "report/text_report.hpp"
 
@@ -27,13 +28,7 @@ pre { background: #8882; padding: .6rem; overflow-x: auto; font-size: .8rem }
 </style>
 )html";
 
-std::string as_html(const std::string& raw) {
-  std::string text = printable_lines(raw);
-  for (const auto& [from, to] : {std::pair("&", "&amp;"), std::pair("<", "&lt;"),
-                                 std::pair(">", "&gt;"), std::pair("\"", "&quot;")})
-    text = replace_all(text, from, to);
-  return text;
-}
+std::string as_html(const std::string& raw) { return html_escape(printable_lines(raw)); }
 
 const char* class_of(Status status) {
   if (status == Status::failed) return "bad";

@@ -8,9 +8,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 std::string text_of(const Json& value, int indent) {
-  // GitHub's runners take this for a command, wherever it stands in a log.
-  return replace_all(value.dump(indent, ' ', false, Json::error_handler_t::replace), "##[",
-                     "##\\u005b");
+  return without_runner_commands(value.dump(indent, ' ', false, Json::error_handler_t::replace));
 }
 
 std::string document(Json fields) {
@@ -100,6 +98,10 @@ Json cell_fields(const CellRecord& cell) {
 }
 
 }  // namespace
+
+std::string without_runner_commands(const std::string& json) {
+  return replace_all(json, "##[", "##\\u005b");
+}
 
 std::string explain_json(const std::vector<CellForecast>& cells) {
   return document({{"cells", list_of(cells, cell_forecast_fields)}});

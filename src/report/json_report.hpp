@@ -54,4 +54,7 @@ std::string logs_json(const std::string& run, const std::string& cell,
                       const std::vector<LogText>& logs);
 std::string error_json(const Error& error);
 
+/// The same JSON, spelled so that GitHub's runners find no command in it. Those above already are.
+std::string without_runner_commands(const std::string& json);
+
 }  // namespace wheelgrid

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "run/job_log.hpp"
+
 namespace wheelgrid {
 namespace {
 
@@ -22,10 +24,7 @@ void add_gpu_bytes(PageCell& cell, const JobRecord& finish, const Blobs& blobs) 
 }
 
 std::string tail_of(const fs::path& log) {
-  constexpr std::ptrdiff_t most = 20;
-  const Strings lines = tokens(read_tail(log, 4096), "\r\n");
-  return printable_lines(
-      join({lines.end() - std::min(most, std::ssize(lines)), lines.end()}, "\n"));
+  return printable_lines(join(last_lines(read_tail(log, 4096)), "\n"));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "run/graph.hpp"
 #include "run/job_log.hpp"
 #include "run/local_runner.hpp"
+#include "run/manifests.hpp"
 #include "run/work_folder.hpp"
 #include "transfer/remote_cache.hpp"
 
@@ -85,8 +86,7 @@ std::vector<CellChecks> check_cells(const Matrix& matrix, const BuildOptions& op
     by_job.push_back(attempt(job.name, [&] {
       if (job.step == Step::finish) return "";
       check_environment(site, locks, job.recipe(), log);
-      runner.require(
-          {job.step, job.recipe().runs_on, job.test != nullptr ? job.test->gpu : GpuNeed()});
+      runner.require(needs_of(job));
       return "";
     }));
   }

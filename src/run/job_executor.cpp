@@ -9,11 +9,6 @@
 namespace wheelgrid {
 namespace {
 
-Needs needs_of(const Job& job) {
-  const bool has_gpu = job.test != nullptr && job.recipe().target.os == "linux";
-  return {job.step, job.recipe().runs_on, has_gpu ? job.test->gpu : GpuNeed()};
-}
-
 /// Adds the cause that the end of a failed job's log gives away.
 void diagnose(Outcome& outcome, const Strings& tail, const Recipe& recipe) {
   const std::string text = lower(join(tail, "\n"));

@@ -88,9 +88,11 @@ void JobLog::rest() {
   file_.reset();
 }
 
-Strings JobLog::tail() const {
+Strings JobLog::tail() const { return last_lines(tail_); }
+
+Strings last_lines(const std::string& log) {
   constexpr std::ptrdiff_t most = 20;
-  const Strings lines = tokens(tail_, "\r\n");
+  const Strings lines = tokens(log, "\r\n");
   return {lines.end() - std::min(most, std::ssize(lines)), lines.end()};
 }
 

@@ -11,6 +11,9 @@ namespace wheelgrid {
 /// The caller's values for the secrets that a recipe names.
 Strings secrets_of(const Recipe& recipe);
 
+/// As much of the end of a log as a message shows.
+Strings last_lines(const std::string& log);
+
 /// A job's output on its way to a file and to the observer, with its secrets masked.
 /// The file keeps the first 64 MiB and at least the last one.
 class JobLog : public Progress {

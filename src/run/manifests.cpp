@@ -42,6 +42,11 @@ void collect_parts(const Job& build, const std::vector<Job>& jobs, std::vector<P
 
 }  // namespace
 
+Needs needs_of(const Job& job) {
+  const bool has_gpu = job.test != nullptr && job.recipe().target.os == "linux";
+  return {job.step, job.recipe().runs_on, has_gpu ? job.test->gpu : GpuNeed()};
+}
+
 Manifest manifest_of(const Job& job, const std::vector<Job>& jobs, Resolver& resolver,
                      const Blobs& blobs, Progress& progress) {
   if (job.step == Step::build) {

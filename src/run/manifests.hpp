@@ -4,11 +4,14 @@
 
 #include "resolve/resolver.hpp"
 #include "run/graph.hpp"
+#include "run/runner.hpp"
 
 namespace wheelgrid {
 
 /// The `driver` of a build that wheelgrid did not run.
 constexpr const char* built_elsewhere = "elsewhere";
+
+Needs needs_of(const Job& job);
 
 /// Resolves a job of `jobs` whose needs have all succeeded.
 Manifest manifest_of(const Job& job, const std::vector<Job>& jobs, Resolver& resolver,

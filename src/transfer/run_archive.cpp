@@ -141,9 +141,11 @@ Moved export_run(Store& store, const std::string& run, const fs::path& file,
                  const std::vector<fs::path>& known) {
   refuse_if_alive(store, run);
   const Blobs& blobs = store.blobs();
-  if (store.rows_of(run).at("runs").at(0).at("status") == name(Status::running))
+  Tables tables = store.rows_of(run);
+  if (tables.at("runs").at(0).at("status") == name(Status::running)) {
     store.close_dead_runs();
-  const Tables tables = store.rows_of(run);
+    tables = store.rows_of(run);
+  }
   const Digests needed = blobs_of_run(tables, blobs);
   Digests held = needed;
   for (const fs::path& other : known) {
@@ -200,6 +202,7 @@ Moved import_runs(Store& store, const std::vector<fs::path>& archives) {
         "import it together with those that its --since named");
   }
   for (const fs::path& file : archives) {
+    if (wanted.empty()) break;
     read_archive(file, [&](const std::string& name, const EntryReader& read) {
       if (!name.starts_with("blobs/") || !wanted.contains(name.substr(6))) return true;
       const StoredFile stored = blobs.put(read);
