@@ -174,16 +174,6 @@ GpuCode AuditReport::gpu_code() const {
   return total;
 }
 
-Strings external_libraries(const AuditSettings& settings) {
-  Strings globs = tokens(
-      "libcuda.so* libcudart.so* libcublas* libcudnn* libcufft* libcufile* libcupti* libcurand* "
-      "libcusolver* libcusparse* libcutensor* libnccl* libnvidia-* libnvrtc* libnvJitLink* "
-      "libnvToolsExt* libnvjpeg* libnvshmem* libnpp* libamdhip64* libamd_comgr* libhip* libhsa* "
-      "libroc* librccl* libMIOpen* libc10* libtorch* libshm.so");
-  append(globs, settings.external);
-  return globs;
-}
-
 Strings missing_libraries(const Library& library, const WheelContents& wheel,
                           const Strings& external) {
   Strings missing = library.needed;
