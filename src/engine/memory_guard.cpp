@@ -23,6 +23,22 @@ std::string text_of(const std::string& pid, const char* file) {
   }
 }
 
+/// Quick, but counts a page that processes share after a fork for each of them.
+std::uint64_t resident_memory(const std::string& pid) {
+  const Strings pages = tokens(text_of(pid, "/statm"));
+  if (pages.size() < 3) return 0;
+  return static_cast<std::uint64_t>((std::stoll(pages[1]) - std::stoll(pages[2])) *
+                                    sysconf(_SC_PAGESIZE));
+}
+
+/// Divides such a page among them, for which the kernel must walk all of their pages.
+std::uint64_t proportional_memory(const std::string& pid) {
+  const Strings words = tokens(text_of(pid, "/smaps_rollup"));
+  const auto label = std::find(words.begin(), words.end(), "Pss_Anon:");
+  // Another user's process does not show it.
+  return label == words.end() ? resident_memory(pid) : std::stoull(*(label + 1)) * 1024;
+}
+
 class ProcessTable {
  public:
   ProcessTable() {
@@ -42,17 +58,15 @@ class ProcessTable {
   }
 
   /// Without the pages of files, which the kernel can drop.
-  [[nodiscard]] std::uint64_t memory_of(const std::string& token) const {
+  [[nodiscard]] std::uint64_t memory_of(const std::string& token,
+                                        std::uint64_t (*measure)(const std::string&)) const {
     std::set<std::string> members;
     for (const auto& [pid, command] : roots_) {
       if (command.find(token) != std::string::npos) collect(pid, members);
     }
-    std::int64_t pages = 0;
-    for (const std::string& pid : members) {
-      const Strings sizes = tokens(text_of(pid, "/statm"));
-      if (sizes.size() > 2) pages += std::stoll(sizes[1]) - std::stoll(sizes[2]);
-    }
-    return static_cast<std::uint64_t>(pages * sysconf(_SC_PAGESIZE));
+    std::uint64_t bytes = 0;
+    for (const std::string& pid : members) bytes += measure(pid);
+    return bytes;
   }
 
  private:
@@ -97,13 +111,19 @@ std::uint64_t MemoryGuard::Watch::ended_at() const {
 
 void MemoryGuard::check() {
   const ProcessTable processes;
+  std::uint64_t at_most = 0;
+  for (const Watch* watch : watches_)
+    at_most += processes.memory_of(watch->token_, resident_memory);
+  if (at_most <= limit_) return;
   std::uint64_t total = 0;
   Watch* worst = nullptr;
   std::uint64_t worst_use = 0;
   for (Watch* watch : watches_) {
     // One that is being ended will give its memory back in a moment.
     if (watch->ended_at_ > 0) continue;
-    const std::uint64_t use = processes.memory_of(watch->token_);
+    // Twice, since a fork or an exit during the count shifts the shares.
+    const std::uint64_t use = std::min(processes.memory_of(watch->token_, proportional_memory),
+                                       processes.memory_of(watch->token_, proportional_memory));
     total += use;
     if (use > 0 && (worst == nullptr || use + worst->share_ > worst_use + watch->share_)) {
       worst = watch;
