@@ -46,6 +46,15 @@ void take_job_counts(Variables& env, Limits& limits) {
   if (limits.threads == 0) limits.threads = jobs * limits.threads_per_compiler;
 }
 
+/// For a build that two cells share, whichever of them comes first.
+Limits within_both(Limits a, const Limits& b) {
+  if (a.threads == 0 || (b.threads > 0 && b.threads < a.threads)) a.threads = b.threads;
+  a.threads_per_compiler = std::min(a.threads_per_compiler, b.threads_per_compiler);
+  a.memory_per_thread = std::max(a.memory_per_thread, b.memory_per_thread);
+  a.ccache = a.ccache && b.ccache;
+  return a;
+}
+
 /// Leaves out the Python, and the variables, hooks and requirements that often follow from it.
 std::string family_of(const PlannedBuild& build) {
   const Recipe& recipe = build.recipe;
@@ -144,8 +153,13 @@ class Planner {
     for (const BuildInput& input : build.inputs) {
       identity += '\n' + input.folder + plan_.builds[input.build].id;
     }
-
     build.id = sha256(identity).substr(0, 16);
+    // No one timeout can serve two. Such builds still have one key, so the second reuses the first.
+    if (const auto twin = by_id_.find(build.id);
+        twin != by_id_.end() && plan_.builds[twin->second].limits.timeout != build.limits.timeout) {
+      const auto timeout = build.limits.timeout.value_or(std::chrono::seconds(0));
+      build.id = sha256(fmt::format("{}\n{}", identity, timeout.count())).substr(0, 16);
+    }
 
     const auto [known, is_new] = by_id_.try_emplace(build.id, plan_.builds.size());
     if (is_new) {
@@ -154,6 +168,7 @@ class Planner {
       PlannedBuild& same = plan_.builds[known->second];
       same.is_part = same.is_part && build.is_part;
       same.is_chosen = same.is_chosen || build.is_chosen;
+      same.limits = within_both(same.limits, build.limits);
     }
 
     return known->second;

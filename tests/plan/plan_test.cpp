@@ -33,6 +33,21 @@ TEST_F(PlanTest, ARecipeCountsByItsValuesAndNotItsSpelling) {
   }
 }
 
+TEST_F(PlanTest, ASharedBuildKeepsToTheLimitsOfEachOfItsCells) {
+  const Plan result = plan(R"(
+    matrix.n = ["free", "narrow", "hurried"]
+    override = [
+      { when.n = "narrow", build = { jobs = 2, memory-per-job = "9GiB", ccache = false } },
+      { when.n = "hurried", build.timeout = "2s" },
+    ])");
+  ASSERT_EQ(result.builds.size(), 2U);
+  const Limits& shared = result.builds[0].limits;
+  EXPECT_EQ(shared.threads, 2);
+  EXPECT_EQ(shared.memory_per_thread, 9ULL << 30U);
+  EXPECT_FALSE(shared.ccache || shared.timeout);
+  EXPECT_EQ(result.builds[result.cells[2].build].limits.timeout, std::chrono::seconds(2));
+}
+
 TEST_F(PlanTest, AJobGetsThePartCellsThatAgreeWithIt) {
   request.only = {"arch=x86"};
   const Plan result = plan(R"(
