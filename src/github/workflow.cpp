@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <regex>
+
 #include "base/error.hpp"
 #include "base/toml.hpp"
 
@@ -80,7 +82,7 @@ jobs:
       - id: plan
         name: Plan
         env:
-          FILE: @FILE@
+          FILE: @MATRIX@
           PROFILE: ${{ inputs.profile@PROFILES@ }}
           CHANNEL: ${{ (github.event_name == 'schedule' || inputs.publish && !inputs.profile) && 'nightly' || '' }}
           ONLY: ${{ inputs.only }}
@@ -200,6 +202,26 @@ jobs:
           wheelgrid publish "$RUN" --to "$INDEX" ${ONLY:+--allow-partial}
 )yaml";
 
+/// The skeleton, with other names for those of its variables that secrets have taken.
+/// GitHub compares names without regard to case.
+std::string skeleton_beside(const Strings& secrets) {
+  Strings taken;
+  for (const std::string& secret : secrets) {
+    if (contains(taken, lower(secret))) {
+      throw Error(fmt::format("GitHub cannot tell the secret {} from another", secret),
+                  "give them names that differ in more than case", Fault::usage);
+    }
+    taken.push_back(lower(secret));
+  }
+  std::string text = skeleton;
+  for (const std::string own : {"FILE", "PROFILE", "CHANNEL", "ONLY", "DATE", "SHARD", "RUN"}) {
+    std::string name = own;
+    while (contains(taken, lower(name))) name += '_';
+    text = std::regex_replace(text, std::regex("\\b" + own + "\\b"), name);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string workflow_text(const WorkflowFacts& facts) {
@@ -213,9 +235,9 @@ std::string workflow_text(const WorkflowFacts& facts) {
   std::string secrets;
   for (const std::string& name : facts.secrets)
     secrets += fmt::format("\n          {0}: ${{{{ secrets.{0} }}}}", name);
-  std::string text = replace_all(skeleton, "@PROFILES@", profiles + " || ''");
+  std::string text = replace_all(skeleton_beside(facts.secrets), "@PROFILES@", profiles + " || ''");
   text = replace_all(text, "@SECRETS@", secrets);
-  return replace_all(text, "@FILE@", toml_quote(facts.matrix_file));
+  return replace_all(text, "@MATRIX@", toml_quote(facts.matrix_file));
 }
 
 }  // namespace wheelgrid
