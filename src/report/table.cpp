@@ -78,7 +78,7 @@ std::string render_table(const std::vector<Strings>& rows, bool colour) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string field = pad(printable(row[i]), widths[i] + 2);
-      const bool is_status = header[i] == "STATUS" && &row != &header && !row[i].empty();
+      const bool is_status = colour && header[i] == "STATUS" && &row != &header && !row[i].empty();
       line += is_status ? paint(field, parse_status(tokens(row[i])[0]), colour) : field;
     }
     text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
