@@ -1,6 +1,7 @@
 #include "cli/signals.hpp"
 
 #include <csignal>
+#include <cstdlib>
 
 namespace wheelgrid {
 
@@ -21,10 +22,12 @@ SignalWatcher::SignalWatcher() {
     const pthread_t self = pthread_self();
     // NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread): blocked, so it only ends the wait.
     const std::stop_callback wake(done, [self] { pthread_kill(self, SIGTERM); });
-    int number = 0;
-    if (sigwait(&signals, &number) != 0 || done.stop_requested()) return;
-    signal_ = number;
-    source_.request_stop();
+    for (int number = 0; sigwait(&signals, &number) == 0 && !done.stop_requested();) {
+      // As safe as a kill. Other signals come twice without anybody meaning it, as from Slurm.
+      if (signal_ != 0 && number == SIGINT) std::_Exit(128 + SIGINT);
+      if (signal_ == 0) signal_ = number;
+      source_.request_stop();
+    }
   });
 }
 

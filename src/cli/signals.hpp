@@ -6,7 +6,8 @@
 
 namespace wheelgrid {
 
-/// Turns SIGINT, SIGTERM and SIGHUP into a stop request. Make it before any other thread.
+/// Turns SIGINT, SIGTERM and SIGHUP into a stop request, and ends the process at a further
+/// SIGINT. Make it before any other thread.
 class SignalWatcher {
  public:
   SignalWatcher();
