@@ -40,7 +40,7 @@ class Cibuildwheel:
         mounts = {
             self.work: self.work,
             self.work / "python": Path("/opt/python"),
-            CACHE / "uv/cache": Path("/uv"),
+            CACHE / "downloads/wheelgrid-uv/cache": Path("/uv"),
             Path(str(certificates)): Path("/certificates.pem"),
         }
         environment = {

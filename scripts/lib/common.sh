@@ -46,7 +46,8 @@ install_packages() {
 
 # conda_prefix FOLDER ARGUMENT...: a conda-forge prefix, sharing wheelgrid's downloads.
 conda_prefix() {
-  local root=${WHEELGRID_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wheelgrid}/conda
+  local root=${WHEELGRID_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wheelgrid}/downloads/wheelgrid-conda
+  [ -e "$root" ] || { mkdir -p "$root" && touch "$root/.made-by-wheelgrid"; }
   MAMBA_ROOT_PREFIX=$root CONDA_PKGS_DIRS=$root/pkgs MAMBA_REGISTER_ENVS=false \
     micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@" ||
     die "micromamba could not install ${*:2}" "check the network, and that conda-forge has these"

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/host.hpp"
+#include "base/owned.hpp"
 #include "base/sha256.hpp"
 #include "wheel/metadata.hpp"
 
@@ -21,11 +22,9 @@ struct ScannedEntry {
   std::string fault;
 };
 
-File nameless_file(const fs::path& folder) {
+File scratch_file(const fs::path& folder) {
   try {
-    File file(folder / random_hex(16), O_RDWR | O_CREAT | O_EXCL, 0600);
-    fs::remove(file.path());
-    return file;
+    return nameless_file(folder);
   } catch (const Error& error) {
     throw Error(error.what(), "point TMPDIR at a folder that you may write", Fault::unavailable);
   }
@@ -49,7 +48,7 @@ ScannedEntry scan_entry(const ZipReader& reader, const ZipEntry& entry, const St
       if (taken.valid()) taken.get();
       piece = bytes;
       if (std::exchange(first, false) && is_binary(bytes)) {
-        copy.emplace(nameless_file(scratch));
+        copy.emplace(scratch_file(scratch));
       }
       // One library is often most of a wheel, so hashing it overlaps with inflating it.
       const bool large = entry.size > (16U << 20U);
@@ -112,6 +111,8 @@ class ArchiveChecker {
  private:
   template <typename... Arguments>
   void fail(const char* check, fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+    constexpr int most_of_a_kind = 1000;
+    if (++failures_[check] > most_of_a_kind) return;
     contents_.problems.push_back({check, fmt::format(text, std::forward<Arguments>(arguments)...)});
   }
 
@@ -146,6 +147,9 @@ class ArchiveChecker {
     // Some tools write a set of tags on one line, as a file name does.
     std::set<std::string> stated;
     for (const std::string& line : header_values(wheel, "Tag")) {
+      // No file name has room for more.
+      if (line.size() > 255 || stated.size() > 100'000)
+        throw Error("its WHEEL has over 100000 tags, or one of over 255 bytes");
       const auto parsed = parse_wheel_name("a-1-" + line + ".whl");
       for (const std::string& tag : parsed ? parsed->tags() : Strings{line}) stated.insert(tag);
     }
@@ -189,6 +193,7 @@ class ArchiveChecker {
     }
   }
 
+  std::map<std::string, int> failures_;
   ZipReader reader_;
   WheelContents& contents_;
   std::vector<ZipEntry> entries_;

@@ -66,6 +66,8 @@ Error as_error(const std::exception& exception) {
   if (const auto* error = dynamic_cast<const std::filesystem::filesystem_error*>(&exception)) {
     return os_error("use " + error->path1().string(), error->code().value());
   }
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr)
+    return Error("wheelgrid itself ran out of memory", "raise its limit, or select fewer cells");
   return Error(exception.what());
 }
 

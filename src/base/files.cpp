@@ -15,18 +15,6 @@
 #include "base/text.hpp"
 
 namespace wheelgrid {
-namespace {
-
-void unlock_folders(const fs::path& path) {
-  std::error_code error;
-  if (!fs::is_directory(fs::symlink_status(path, error))) return;
-  fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
-  for (fs::directory_iterator it(path, error), end; it != end; it.increment(error)) {
-    unlock_folders(it->path());
-  }
-}
-
-}  // namespace
 
 File::File(fs::path path, int flags, unsigned mode)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
@@ -63,19 +51,6 @@ void File::sync() const {
   if (::fsync(descriptor_) != 0 && errno != EINVAL) throw os_error("sync " + path_.string(), errno);
 }
 
-PendingFile::PendingFile(const fs::path& folder, unsigned mode)
-    : file_(folder / (".wheelgrid-" + random_hex(16)), O_WRONLY | O_CREAT | O_EXCL, mode) {}
-
-PendingFile::~PendingFile() { ::unlink(file_.path().c_str()); }
-
-void PendingFile::commit(const fs::path& destination) const {
-  file_.sync();
-  if (::rename(file_.path().c_str(), destination.c_str()) != 0) {
-    throw os_error("write " + destination.string(), errno);
-  }
-  sync_folder(destination.parent_path());
-}
-
 std::string read_file(const fs::path& path) {
   std::string bytes;
   File(path, O_RDONLY).read([&](std::string_view piece) { bytes += piece; });
@@ -91,13 +66,7 @@ std::string read_tail(const fs::path& path, std::size_t size) {
 }
 
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
-  File(path, O_WRONLY | O_CREAT | O_TRUNC, mode).write(bytes);
-}
-
-void replace_file(const fs::path& path, std::string_view bytes) {
-  const PendingFile file(path.parent_path());
-  file.write(bytes);
-  file.commit(path);
+  File(path, O_WRONLY | O_CREAT | O_EXCL, mode).write(bytes);
 }
 
 std::string sha256_file(const fs::path& path) {
@@ -110,13 +79,9 @@ void sync_folder(const fs::path& folder) {
   File(folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY).sync();
 }
 
-bool remove_tree(const fs::path& path) noexcept {
+std::vector<fs::path> entries_of(const fs::path& folder) {
   std::error_code error;
-  fs::remove_all(path, error);
-  if (!error) return true;
-  unlock_folders(path);
-  fs::remove_all(path, error);
-  return !error;
+  return {fs::directory_iterator(folder, error), fs::directory_iterator()};
 }
 
 bool is_within(const fs::path& path, const fs::path& folder) {
@@ -129,10 +94,6 @@ bool is_inner_name(const std::string& name) {
   return printable(name) == name && !contains(parts, "") && !contains(parts, "..");
 }
 
-TemporaryFolder::TemporaryFolder(const fs::path& parent) : path_(parent / random_hex(16)) {
-  fs::create_directories(path_);
-}
-
 std::optional<FileLock> FileLock::try_acquire(const fs::path& path) {
   fs::create_directories(path.parent_path());
   File file(path, O_RDWR | O_CREAT);
@@ -143,7 +104,7 @@ std::optional<FileLock> FileLock::try_acquire(const fs::path& path) {
 
 bool FileLock::is_held(const fs::path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return errno != ENOENT;
+  if (descriptor < 0) return errno != ENOENT && errno != ENOTDIR;
   const bool held = ::flock(descriptor, LOCK_SH | LOCK_NB) != 0;
   ::close(descriptor);
   return held;

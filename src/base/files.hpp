@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace wheelgrid {
 
@@ -36,50 +37,22 @@ class File {
   int descriptor_;
 };
 
-/// A file that appears under its name whole and synced, or not at all.
-class PendingFile {
- public:
-  /// `folder` must be on the same filesystem as the final name.
-  explicit PendingFile(const fs::path& folder, unsigned mode = 0666);
-  PendingFile(PendingFile&&) = delete;
-  ~PendingFile();
-
-  void write(std::string_view bytes) const { file_.write(bytes); }
-  void commit(const fs::path& destination) const;
-
- private:
-  File file_;
-};
-
 std::string read_file(const fs::path& path);
 /// At most the last `size` bytes, from the start of a line if it cuts.
 std::string read_tail(const fs::path& path, std::size_t size);
+/// Throws if the file is there. `Owned` writes over one.
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode = 0666);
-void replace_file(const fs::path& path, std::string_view bytes);
 std::string sha256_file(const fs::path& path);
 void sync_folder(const fs::path& folder);
 
-/// Removes a tree, read-only folders included, without following links. False if some stays.
-bool remove_tree(const fs::path& path) noexcept;
+/// None for what is no folder, or cannot be read.
+std::vector<fs::path> entries_of(const fs::path& folder);
 
 /// Whether `path` is `folder` or lies under it, going by their text.
 bool is_within(const fs::path& path, const fs::path& folder);
 
 /// Whether a name from outside is safe to put under a folder, and to list.
 bool is_inner_name(const std::string& name);
-
-/// A new folder, removed with its content when the object goes.
-class TemporaryFolder {
- public:
-  explicit TemporaryFolder(const fs::path& parent);
-  TemporaryFolder(TemporaryFolder&&) = delete;
-  ~TemporaryFolder() { remove_tree(path_); }
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 /// Excludes other threads and processes. The kernel releases it if the holder is killed.
 class FileLock {

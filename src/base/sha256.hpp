@@ -21,9 +21,12 @@ class Sha256 {
 
 std::string sha256(std::string_view bytes);
 
-inline bool is_digest(std::string_view text) {
-  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+inline bool is_hex(std::string_view text, std::size_t digits) {
+  return text.size() == digits &&
+         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
+
+inline bool is_digest(std::string_view text) { return is_hex(text, 64); }
 
 /// Hex digits from the system's random source, for names that must not collide.
 std::string random_hex(std::size_t digits);

@@ -51,6 +51,13 @@ std::optional<std::chrono::seconds> parse_duration(std::string_view text) {
   return std::chrono::seconds(*seconds);
 }
 
+bool may_mean_months(std::string_view text) {
+  const std::size_t unit = text.find('M');
+  // In "1H30M" it follows a smaller unit than months.
+  return unit != std::string_view::npos && lower(text.substr(unit, 3)) != "min" &&
+         text.substr(0, unit).find_first_not_of("0123456789. ") == std::string_view::npos;
+}
+
 bool is_date(std::string_view text) {
   if (text.size() != 10 || text[4] != '-' || text[7] != '-') return false;
   const auto year = parse_natural(text.substr(0, 4));

@@ -14,6 +14,9 @@ constexpr std::uint64_t gibibyte = 1ULL << 30U;
 std::optional<std::uint64_t> parse_size(std::string_view text);
 /// "90s", "45m", "1h30m", "7d".
 std::optional<std::chrono::seconds> parse_duration(std::string_view text);
+/// Whether `text`, as the age of something, may be meant in months: "6M" is read as minutes.
+bool may_mean_months(std::string_view text);
+constexpr const char* months_hint = "write min for minutes; for months count days, as in 180d";
 /// Whether `text` is a real day written YYYY-MM-DD.
 bool is_date(std::string_view text);
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <functional>
 #include <map>
 
 #include "base/units.hpp"
@@ -25,7 +26,7 @@ bool matches(const Artifact& artifact, const std::string& word) {
 }
 
 /// What the subject names, and for each cell only from its newest run.
-std::vector<Artifact> find_artifacts(Store& store, const Arguments& arguments) {
+std::vector<Artifact> find_even_expired(Store& store, const Arguments& arguments) {
   std::vector<Artifact> found;
   std::map<std::string, std::string> newest_run;
   store.visit_artifacts(run_in_scope(store, arguments), [&](const std::vector<Artifact>& page) {
@@ -36,17 +37,29 @@ std::vector<Artifact> find_artifacts(Store& store, const Arguments& arguments) {
       }
     }
   });
-  for (const Artifact& artifact : found) {
-    if (!artifact.expired) continue;
-    throw Error(fmt::format("{} of run {} has expired; its sha256 was {}", artifact.file,
-                            artifact.run, artifact.sha256),
-                "build it again; `wheelgrid artifacts pin` keeps a file from expiring");
-  }
+  // What a rebuild has replaced is found only by a word that fits nothing current.
+  if (std::any_of(found.begin(), found.end(), std::mem_fn(&Artifact::current)))
+    std::erase_if(found, std::not_fn(&Artifact::current));
   if (!found.empty()) return found;
   throw Error(fmt::format("no artifact matches \"{}\"", arguments.subject),
               "give a cell, a file name or 6 or more digits of a digest; "
               "`wheelgrid artifacts list` shows them",
               Fault::usage);
+}
+
+Error has_expired(const Artifact& artifact) {
+  return Error(fmt::format("{} of run {} has expired; its sha256 was {}", artifact.file,
+                           artifact.run, artifact.sha256),
+               "`wheelgrid artifacts pin` brings it back until `artifacts gc` has run; after that, "
+               "build it again");
+}
+
+std::vector<Artifact> find_artifacts(Store& store, const Arguments& arguments) {
+  std::vector<Artifact> found = find_even_expired(store, arguments);
+  for (const Artifact& artifact : found) {
+    if (artifact.expired) throw has_expired(artifact);
+  }
+  return found;
 }
 
 Error ambiguous(const Arguments& arguments, const std::vector<Artifact>& found) {
@@ -146,7 +159,9 @@ int artifacts_get_command(const Arguments& arguments) {
   }
   for (const auto& [file, digest] : digests) {
     fs::create_directories((folder / file).parent_path());
-    store.blobs().copy_out(digest, folder / file);
+    auto place =
+        arguments.force ? Owned::requested(folder / file) : Owned::file(folder / file, digest);
+    store.blobs().copy_out(digest, place ? *place : Owned::vacant(folder / file));
     if (!arguments.json) print(stdout, printable((folder / file).string()) + '\n');
   }
   if (arguments.json) print(stdout, artifacts_json(found));
@@ -155,14 +170,20 @@ int artifacts_get_command(const Arguments& arguments) {
 
 int artifacts_pin_command(const Arguments& arguments) {
   Store store(store_folder(arguments), Store::Access::write);
-  std::vector<Artifact> found = find_artifacts(store, arguments);
-  for (Artifact& artifact : found) store.pin(artifact.sha256, artifact.pinned = !arguments.undo);
+  std::vector<Artifact> found =
+      (arguments.undo ? find_artifacts : find_even_expired)(store, arguments);
+  for (Artifact& artifact : found) {
+    if (!store.pin(artifact, !arguments.undo)) throw has_expired(artifact);
+    artifact.pinned = !arguments.undo;
+    artifact.expired = false;
+  }
   print(stdout, arguments.json ? artifacts_json(found) : artifacts_text(found));
   return exit_code::done;
 }
 
 int artifacts_verify_command(const Arguments& arguments) {
   Store store(store_folder(arguments), Store::Access::read);
+  store.check_registry();
   store.mark_needed();
   std::size_t checked = 0;
   std::map<std::string, BadBlob> faults;

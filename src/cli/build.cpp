@@ -71,6 +71,13 @@ int run_and_report(const Arguments& arguments, const MatrixRequest& request, con
   const SignalWatcher signals;
 
   Store store(store_folder(arguments), Store::Access::write);
+  try {
+    store.check_registry();
+  } catch (const Error& error) {
+    // A build deletes nothing, and the damage stays known.
+    print(stderr,
+          render({.message = error.what(), .hint = error.hint(), .severity = Severity::warning}));
+  }
 
   RunReport report;
   try {

@@ -79,6 +79,8 @@ struct Arguments {
   bool dry_run = false;
   bool undo = false;
   bool check = false;
+  bool trust_clock = false;
+  bool trust_registry = false;
   std::string older_than;
   std::string max_size;
   std::string cache_size;

@@ -112,6 +112,14 @@ std::string find_run(Store& store, const Arguments& arguments) {
     std::erase_if(runs, [&](const RunRecord& run) { return !run.id.starts_with(arguments.run); });
   }
   if (runs.size() == 1 || (latest && !runs.empty())) return runs[0].id;
+  for (const RunRecord& run : store.runs()) {
+    if (!latest || run.matrix_file != fs::weakly_canonical(fs::absolute(matrix_file(arguments))))
+      continue;
+    throw Error("this matrix file and profile have no run yet",
+                run.profile.empty() ? "its last run had no --profile"
+                                    : "its last run had --profile " + shell_quote(run.profile),
+                Fault::usage);
+  }
   throw Error(latest ? "this matrix file and profile have no run yet"
                      : fmt::format("{} match \"{}\"", count_of(runs.size(), "run"), arguments.run),
               "`wheelgrid runs` lists them", Fault::usage);

@@ -15,14 +15,15 @@
 namespace wheelgrid {
 namespace {
 
-void refuse_to_replace(const fs::path& file, const Arguments& arguments) {
-  if (arguments.force || !fs::exists(fs::symlink_status(file))) return;
+Owned place_for(const fs::path& file, const Arguments& arguments) {
+  if (arguments.force) return Owned::requested(file);
+  if (!fs::exists(fs::symlink_status(file))) return Owned::vacant(file);
   throw Error(file.string() + " is there already", "edit it, or replace it with --force",
               Fault::usage);
 }
 
 void write_matrix(const fs::path& file, const Arguments& arguments) {
-  refuse_to_replace(file, arguments);
+  const Owned place = place_for(file, arguments);
   const fs::path folder = fs::absolute(file).parent_path();
   const fs::path source = fs::absolute(arguments.subject.empty() ? "." : arguments.subject);
   const auto view = make_progress_view(false);
@@ -30,7 +31,7 @@ void write_matrix(const fs::path& file, const Arguments& arguments) {
   const ProjectTraits project =
       survey_project(Snapshot({.source = source, .scratch = fs::temp_directory_path()}, log));
   fs::create_directories(folder);
-  replace_file(file, first_matrix(project, fs::relative(source, folder)));
+  place.replace(first_matrix(project, fs::relative(source, folder)));
 }
 
 WorkflowFacts facts_of(const Arguments& arguments, const fs::path& top) {
@@ -68,10 +69,10 @@ int init_command(const Arguments& arguments) {
     const Git git(fs::current_path(), {});
     const fs::path top = git.covers_folder() ? git.top() : fs::current_path();
     const fs::path workflow = fs::proximate(top / ".github/workflows/wheels.yml");
-    refuse_to_replace(workflow, arguments);
+    const Owned place = place_for(workflow, arguments);
     const std::string text = workflow_text(facts_of(arguments, top));
     fs::create_directories(workflow.parent_path());
-    replace_file(workflow, text);
+    place.replace(text);
     written.push_back(workflow);
   }
   const char* next =

@@ -11,6 +11,12 @@ namespace {
 /// The newest run that has the cell: a retry of one cell must not hide the logs of the others.
 std::pair<std::string, CellRecord> find_cell(Store& store, const Arguments& arguments) {
   std::vector<RunRecord> runs = runs_of_matrix(store, arguments);
+  // With no --profile, those of the file's profiles come next.
+  for (const RunRecord& run : store.runs()) {
+    if (arguments.profile.empty() && !run.profile.empty() &&
+        run.matrix_file == fs::weakly_canonical(fs::absolute(matrix_file(arguments))))
+      runs.push_back(run);
+  }
   if (!arguments.run.empty()) runs = {{.id = find_run(store, arguments)}};
   Strings known;
   for (const RunRecord& run : runs) {

@@ -307,6 +307,10 @@ class CommandLine {
                   "Also expire runs and caches of this age, as in 30d");
     gc.add_option("--max-size", arguments_.max_size, "Expire the oldest runs until the store fits");
     gc.add_option("--cache-size", arguments_.cache_size, "Trim the cache until it fits");
+    gc.add_flag("--trust-clock", arguments_.trust_clock,
+                "Count a long pause towards the age of runs");
+    gc.add_flag("--trust-registry", arguments_.trust_registry,
+                "Delete the files that a damaged registry has forgotten");
     gc.add_flag("--dry-run", arguments_.dry_run, "Only list what would go");
     command(artifacts, "verify", "Hash every stored file again", artifacts_verify_command);
   }

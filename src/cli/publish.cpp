@@ -16,9 +16,15 @@ using Operation = std::function<std::vector<Action>(const Destination&)>;
 int change_target(const Arguments& arguments, const Strings& left_out, const Operation& change) {
   Engines engines("auto");
   const WorkFolder work(cache_folder(), "publish-" + random_hex(12), engines);
+  Strings warnings;
+  const auto warn = [&](const std::string& message) {
+    print(stderr, render({.message = message, .severity = Severity::warning}));
+    warnings.push_back(message);
+  };
+  const auto say = [](const std::string& message) { print(stderr, printable(message) + '\n'); };
   const std::vector<Action> actions =
       change({arguments.release.to, work.path(), arguments.dry_run, arguments.release.flat,
-              size_option("--max-size", arguments.max_size).value_or(0)});
+              size_option("--max-size", arguments.max_size).value_or(0), warn, say});
   for (const std::string& cell : left_out) print(stderr, printable("left out " + cell) + '\n');
   std::string text;
   for (const Action& action : actions)
@@ -26,7 +32,8 @@ int change_target(const Arguments& arguments, const Strings& left_out, const Ope
   text += actions.empty() ? "nothing to change\n"
                           : count_of(actions.size(), "change") +
                                 (arguments.dry_run ? " would be made\n" : " made\n");
-  print(stdout, arguments.json ? actions_json(actions, left_out, arguments.dry_run) : text);
+  print(stdout,
+        arguments.json ? actions_json(actions, left_out, warnings, arguments.dry_run) : text);
   return exit_code::done;
 }
 

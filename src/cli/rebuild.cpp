@@ -18,6 +18,9 @@ int rebuild_command(const Arguments& arguments) {
   request.names = arguments.names;
   request.choose_parts = true;
   Matrix matrix = load_and_warn(request);
+  // Naming a cell that the run lacks adds it, but there is nothing to check it against.
+  if (arguments.check || (arguments.only.empty() && arguments.names.empty()))
+    keep_cells_of_run(matrix, store, options.run);
   mark_published_names(matrix, store, options.run);
   Strings names;
   for (const Cell& cell : matrix.cells) names.push_back(cell.name);

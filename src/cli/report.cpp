@@ -23,11 +23,15 @@ int report_command(const Arguments& arguments) {
     return exit_code::done;
   }
   if (file.empty()) {
-    const Wheelhouse ignored_by_git("wheelhouse", store.blobs());
+    const Wheelhouse ignored_by_git("wheelhouse", store);
     file = "wheelhouse/report.html";
+    const auto earlier =
+        Owned::file_if(file, [](const fs::path& page) { return is_html_page(read_file(page)); });
+    (earlier ? *earlier : Owned::vacant(file)).replace(text);
+  } else {
+    fs::create_directories(fs::absolute(file).parent_path());
+    Owned::requested(file).write(text);
   }
-  fs::create_directories(fs::absolute(file).parent_path());
-  write_file(file, text);
   print(stderr, "wrote " + printable(file.string()) + '\n');
   return exit_code::done;
 }

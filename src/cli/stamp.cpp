@@ -36,7 +36,8 @@ int stamp_command(const Arguments& arguments) {
   }
   if (!folder.empty()) fs::create_directories(folder);
   try {
-    stamp_wheel(wheel, *name, destination);
+    stamp_wheel(wheel, *name,
+                arguments.force ? Owned::requested(destination) : Owned::vacant(destination));
   } catch (const Error& error) {
     throw Error(fmt::format("cannot stamp {}: {}", wheel.string(), error.what()), error.hint());
   }

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/owned.hpp"
 #include "base/sha256.hpp"
 #include "engine/emulation.hpp"
 #include "engine/engine.hpp"

@@ -1,15 +1,58 @@
 #include "environment/cache_folder.hpp"
 
 #include <map>
+#include <regex>
 
 #include "base/sha256.hpp"
+#include "environment/inventory.hpp"
+#include "source/digest_cache.hpp"
 
 namespace wheelgrid {
 namespace {
 
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  if (!fs::is_directory(folder)) return {};
-  return {fs::directory_iterator(folder), fs::directory_iterator()};
+bool holds_only(const fs::path& folder, const char* pattern) {
+  const std::vector<fs::path> entries = entries_of(folder);
+  const std::regex allowed(pattern);
+  return !entries.empty() &&
+         std::all_of(entries.begin(), entries.end(), [&](const fs::path& entry) {
+           return std::regex_match(entry.filename().string(), allowed);
+         });
+}
+
+bool was_installed_by_uv(const fs::path& entry) {
+  return entry.extension() == ".dist-info" && trim(read_file(entry / "INSTALLER")) == "uv";
+}
+
+/// The first release marked nothing, so its entries are known by their names and their content.
+bool is_first_release_entry(const fs::path& folder) {
+  const std::string kind = folder.parent_path().filename();
+  const std::string name = folder.filename();
+  if (kind == "toolchains") {
+    return std::regex_match(name, std::regex("[a-z]+-[0-9a-f]{16}(-host)?")) &&
+           fs::is_directory(folder / "conda-meta") &&
+           read_file(folder.string() + ".txt").starts_with("@EXPLICIT\n");
+  }
+  if (!is_hex(name, 16)) return false;
+  if (kind == "requirements") {
+    const std::vector<fs::path> entries = entries_of(folder);
+    return fs::exists(folder.string() + ".lock") &&
+           std::any_of(entries.begin(), entries.end(), was_installed_by_uv);
+  }
+  if (kind == "ccache") return holds_only(folder, "[0-9a-f]|tmp|lock|CACHEDIR\\.TAG");
+  return kind == "failed" && fs::status(folder).permissions() == fs::perms::owner_all &&
+         holds_only(folder, "src|cmake");
+}
+
+/// Those that went with an entry of the first release.
+void discard_first_release_downloads(const fs::path& cache, const std::string& tool) {
+  const auto folder =
+      tool == "conda"
+          ? Owned::folder(
+                cache / "conda/pkgs",
+                [&](const fs::path&) { return fs::exists(cache / "conda/wheelgrid.lock"); })
+          : Owned::folder(cache / "uv/cache",
+                          [](const fs::path& path) { return fs::exists(path / "CACHEDIR.TAG"); });
+  if (folder) folder->remove();
 }
 
 std::uint64_t size_of(const fs::path& entry) {
@@ -22,14 +65,74 @@ std::uint64_t size_of(const fs::path& entry) {
   return size;
 }
 
-/// Out of sight first, so that no run ever finds half a toolchain.
-void discard(const fs::path& cache, const fs::path& entry) {
-  if (!fs::exists(entry)) return;
-  fs::create_directories(cache / "trash");
-  fs::rename(entry, cache / "trash" / random_hex(16));
+/// Also removes what killed processes left half discarded, unless `dry_run`.
+std::multimap<fs::file_time_type, Owned, std::greater<>> entries_by_use(const fs::path& cache,
+                                                                        bool dry_run) {
+  std::multimap<fs::file_time_type, Owned, std::greater<>> newest_first;
+  for (const std::string kind :
+       {"toolchains", "requirements", "sdists", "ccache", "digests", "failed", "downloads"}) {
+    for (const fs::path& path : entries_of(cache / kind)) {
+      const auto entry = find_cache_entry(path);
+      if (!entry) continue;
+      if (path.filename().string().starts_with(Owned::discarded)) {
+        if (!dry_run) entry->remove();
+      } else if (kind != "downloads") {
+        newest_first.emplace(fs::last_write_time(path), *entry);
+      }
+    }
+  }
+  return newest_first;
+}
+
+void discard_entry(const fs::path& cache, const Owned& entry) {
+  const std::string kind = entry.path().parent_path().filename();
+  std::error_code is_a_file;
+  const bool is_marked = fs::exists(entry.path() / Owned::mark, is_a_file);
+  entry.discard();
+  if (kind != "toolchains" && kind != "requirements") return;
+  (is_marked ? discard_downloads : discard_first_release_downloads)(
+      cache, kind == "toolchains" ? "conda" : "uv");
 }
 
 }  // namespace
+
+std::optional<Owned> find_cache_entry(const fs::path& path) {
+  if (path.parent_path().filename() != "digests")
+    return Owned::folder(path, is_first_release_entry);
+  return Owned::file_if(path, [](const fs::path& file) {
+    return is_digest(file.filename().native()) && DigestCache::is_sound(file);
+  });
+}
+
+Owned make_cache_entry(const fs::path& path) {
+  return Owned::make_folder(path, is_first_release_entry);
+}
+
+fs::path downloads_of(const fs::path& cache, const std::string& tool) {
+  return cache / "downloads" / ("wheelgrid-" + tool);
+}
+
+void discard_downloads(const fs::path& cache, const std::string& tool) {
+  if (const auto folder = Owned::folder(downloads_of(cache, tool))) folder->discard();
+}
+
+Strings damaged_cache_entries(const fs::path& cache) {
+  Strings names;
+  for (const char* kind : {"toolchains", "requirements"}) {
+    for (const fs::path& path : entries_of(cache / kind)) {
+      // One with a dot is on its way in or out.
+      if (!contains(path.filename().string(), '.') && Owned::folder(path) && !is_whole(path))
+        names.push_back(path.lexically_relative(cache));
+    }
+  }
+  return names;
+}
+
+bool has_work_name(const fs::path& folder) {
+  static const std::regex name(
+      "([0-9]{8}-[0-9a-f]{12}|doctor|publish|survey|shell)-[0-9a-f]{6,12}");
+  return std::regex_match(folder.filename().string(), name);
+}
 
 void mark_used(const fs::path& entry) {
   std::error_code of_another_user;
@@ -39,33 +142,23 @@ void mark_used(const fs::path& entry) {
 Trimmed trim_cache(const fs::path& cache, std::chrono::seconds age,
                    std::optional<std::uint64_t> max_size, bool dry_run) {
   Trimmed trimmed;
+  if (!fs::exists(cache)) return trimmed;
   // No run can start while this is held.
-  std::optional<FileLock> gate = FileLock::acquire(cache / "work.lock", {});
+  const FileLock gate = FileLock::acquire(cache / "work.lock", {});
   for (const fs::path& run : entries_of(cache / "work")) {
-    if (FileLock::is_held(run / ".alive")) return {.was_busy = true};
-  }
-  std::multimap<fs::file_time_type, fs::path, std::greater<>> newest_first;
-  for (const char* kind : {"toolchains", "requirements", "ccache", "digests", "failed"}) {
-    for (const fs::path& entry : entries_of(cache / kind)) {
-      if (!entry.has_extension()) newest_first.emplace(fs::last_write_time(entry), entry);
-    }
+    if ((has_work_name(run) || Owned::folder(run)) && FileLock::is_held(run / ".alive"))
+      return {.was_busy = true};
   }
   std::uint64_t total = 0;
-  for (const auto& [used, entry] : newest_first) {
+  for (const auto& [used, entry] : entries_by_use(cache, dry_run)) {
     const bool is_old = used < fs::file_time_type::clock::now() - age;
-    const std::uint64_t size = is_old || max_size ? size_of(entry) : 0;
+    const std::uint64_t size = is_old || max_size ? size_of(entry.path()) : 0;
     total += size;
     if (!is_old && total <= max_size.value_or(total)) continue;
-    trimmed.entries.push_back(entry.lexically_relative(cache));
+    trimmed.entries.push_back(entry.path().lexically_relative(cache));
     trimmed.bytes += size;
-    if (dry_run) continue;
-    discard(cache, entry);
-    // The downloads hold hard links to the same files.
-    if (entry.parent_path().filename() == "toolchains") discard(cache, cache / "conda/pkgs");
-    if (entry.parent_path().filename() == "requirements") discard(cache, cache / "uv");
+    if (!dry_run) discard_entry(cache, entry);
   }
-  gate.reset();
-  if (!dry_run) remove_tree(cache / "trash");
   return trimmed;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/sha256.hpp"
+#include "environment/cache_folder.hpp"
 #include "environment/conda.hpp"
 #include "environment/scripts.hpp"
 
@@ -45,10 +46,9 @@ void attach_compiler_cache(Site& site, const CondaLock& tool, const Recipe& reci
   environment.system_tools = join(tools, "\n");
   const std::string toolchain =
       join({driver_digest(), serialize(environment), join(recipe.container_args, "\n")}, "\n");
-  const fs::path folder = site.cache / "ccache" / sha256(toolchain).substr(0, 16);
-  fs::create_directories(folder);
+  const Owned folder = make_cache_entry(site.cache / "ccache" / sha256(toolchain).substr(0, 16));
   workspace.set("ccache", workspace.mount(layer, "ccache") / "bin/ccache");
-  workspace.set("ccache_folder", workspace.mount(folder, "compiled", true));
+  workspace.set("ccache_folder", workspace.mount(folder.path(), "compiled", true));
   if (!site.ccache_remote.empty()) {
     workspace.set_hidden("WHEELGRID_CCACHE_REMOTE",
                          remote_storage(site, recipe, workspace, progress));

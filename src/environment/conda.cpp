@@ -1,20 +1,25 @@
 #include "environment/conda.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/sha256.hpp"
+#include "environment/cache_folder.hpp"
+#include "environment/inventory.hpp"
 #include "environment/layers.hpp"
 
 namespace wheelgrid {
 namespace {
 
 std::string platform_of(Arch arch) { return arch == Arch::x86_64 ? "linux-64" : "linux-aarch64"; }
+
+/// Two micromambas that unpack one package spoil it for both.
+FileLock lock_downloads(const fs::path& cache, Progress& progress) {
+  return FileLock::acquire(downloads_of(cache, "conda").string() + ".lock", progress.stop());
+}
 
 /// Runs `micromamba create`. The caller's own settings for mirrors and proxies stay in force.
 ProcessResult create(const fs::path& cache, Arch arch, const Strings& arguments,
@@ -24,14 +29,15 @@ ProcessResult create(const fs::path& cache, Arch arch, const Strings& arguments,
                   .env = host_variables()};
   append(command.argv, arguments);
   Variables& env = *command.env;
-  env["MAMBA_ROOT_PREFIX"] = cache / "conda";
-  env["CONDA_PKGS_DIRS"] = cache / "conda/pkgs";
+  const fs::path downloads = downloads_of(cache, "conda");
+  env["MAMBA_ROOT_PREFIX"] = downloads;
+  env["CONDA_PKGS_DIRS"] = downloads / "pkgs";
   env["MAMBA_REGISTER_ENVS"] = "false";
   // Solve for the sandbox, not for this machine's glibc and driver.
   env["CONDA_OVERRIDE_GLIBC"] = "2.28";
   env["CONDA_OVERRIDE_CUDA"] = "";
-  // Two micromambas that unpack one package spoil it for both.
-  const FileLock lock = FileLock::acquire(cache / "conda/wheelgrid.lock", progress.stop());
+  const FileLock lock = lock_downloads(cache, progress);
+  make_cache_entry(downloads);
   return run_process(command, progress.stop());
 }
 
@@ -52,8 +58,9 @@ CondaLock Conda::solve(const Strings& specs, Arch arch) const {
   progress_.phase("resolve");
   const std::string wanted = fmt::format("{} for {}", join(specs, " "), platform_of(arch));
   progress_.note("resolving " + wanted);
-  Strings arguments = {"--dry-run",           "--json",    "--prefix",   cache_ / "conda/unused",
-                       "--override-channels", "--channel", "conda-forge"};
+  Strings arguments = {
+      "--dry-run",           "--json",    "--prefix",   downloads_of(cache_, "conda") / "unused",
+      "--override-channels", "--channel", "conda-forge"};
   append(arguments, specs);
   const ProcessResult result = create(cache_, arch, arguments, progress_);
   const auto answer = nlohmann::json::parse(result.output, nullptr, false);
@@ -90,11 +97,17 @@ fs::path Conda::install(const std::string& role, const CondaLock& lock, bool for
       fmt::format("{}-{}{}", role, sha256(serialize(lock) + layer_format).substr(0, 16),
                   for_container ? "" : "-host");
   fs::path folder = cache_ / "toolchains" / name;
-  const fs::path ready = folder / ".ready";
-  if (fs::exists(ready)) return folder;
+  if (is_whole(folder)) return folder;
   progress_.phase("toolchain");
   const FileLock exclusive = FileLock::acquire(folder.string() + ".lock", progress_.stop());
-  if (fs::exists(ready)) return folder;
+  if (is_whole(folder)) return folder;
+  if (fs::exists(folder)) {
+    progress_.warn(fmt::format("the cached toolchain {} is damaged, and is installed again", name),
+                   {});
+    const FileLock downloads = lock_downloads(cache_, progress_);
+    discard_downloads(cache_, "conda");
+    make_cache_entry(folder).discard();
+  }
 
   progress_.note(
       fmt::format("installing the {} layer, {}", role, count_of(lock.packages.size(), "package")));
@@ -102,20 +115,27 @@ fs::path Conda::install(const std::string& role, const CondaLock& lock, bool for
   for (const CondaPackage& package : lock.packages) {
     list += fmt::format("{}#{}\n", package.url, package.sha256);
   }
-  const fs::path list_file = folder.string() + ".txt";
-  write_file(list_file, list);
-  remove_tree(folder);
-  Strings arguments = {"--prefix", folder, "--file", list_file, "--no-pyc"};
-  if (for_container) append(arguments, {"--relocate-prefix", layer_mount_point(role)});
+  make_cache_entry(folder.string() + ".new").remove();
+  const Owned staging = make_cache_entry(folder.string() + ".new");
+  const Owned layer = staging / "layer";
+  (staging / "packages.txt").write(list);
+  const Strings arguments = {"--prefix",
+                             layer.path(),
+                             "--file",
+                             staging.path() / "packages.txt",
+                             "--no-pyc",
+                             "--relocate-prefix",
+                             for_container ? layer_mount_point(role) : folder};
   if (const ProcessResult result = create(cache_, lock.arch, arguments, progress_); !result.ok()) {
     progress_.write(result.output + result.error);
     throw Error(fmt::format("micromamba could not install the {} layer", role),
                 "check the network and the free space; --refresh picks the packages anew");
   }
-  adapt_layer(role, folder);
-  // After a power cut the mark must not stand beside half-written compilers.
-  ::syncfs(File(folder, O_RDONLY).descriptor());
-  replace_file(ready, "");
+  adapt_layer(role, layer);
+  (layer / Owned::mark).write({});
+  write_inventory(layer);
+  layer.move_to(Owned::vacant(folder));
+  staging.remove();
   return folder;
 }
 

@@ -22,7 +22,7 @@ class Conda {
   /// Throws Fault::unavailable if no such packages are offered.
   [[nodiscard]] CondaLock solve(const Strings& specs, Arch arch) const;
 
-  /// Returns the folder of the layer, and installs it if this is its first use. A layer for
+  /// Returns the folder of the layer, and installs it if it is not there, whole. A layer for
   /// containers is relocated to its mount point; one for the host works where it lies.
   [[nodiscard]] fs::path install(const std::string& role, const CondaLock& lock,
                                  bool for_container) const;

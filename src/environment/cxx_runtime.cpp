@@ -150,26 +150,26 @@ void keep_new_symbols(std::string& archive, const Names& in_system) {
 
 }  // namespace
 
-void write_manylinux_runtime(const std::vector<fs::path>& library_folders, const fs::path& folder) {
+void write_manylinux_runtime(const std::vector<fs::path>& library_folders, const Owned& folder) {
   const auto load = [&](const std::string& name) {
     for (const fs::path& place : library_folders) {
       if (fs::exists(place / name)) return read_file(place / name);
     }
     throw Error("this compiler's packages have no " + name, "choose another version of it");
   };
-  fs::create_directories(folder);
+  fs::create_directories(folder.path());
 
   std::string shared = load("libstdc++.so");
   std::string archive = load("libstdc++.a");
   keep_new_symbols(archive, hide_new_symbols(shared));
-  write_file(folder / "libstdc++_system.so", shared);
-  write_file(folder / "libstdc++_newer.a", archive);
-  write_file(folder / "libstdc++.so", "GROUP(libstdc++_system.so libstdc++_newer.a)\n");
+  (folder / "libstdc++_system.so").write(shared);
+  (folder / "libstdc++_newer.a").write(archive);
+  (folder / "libstdc++.so").write("GROUP(libstdc++_system.so libstdc++_newer.a)\n");
 
   std::string support = load("libgcc_s.so.1");
   hide_new_symbols(support);
-  write_file(folder / "libgcc_s_system.so", support);
-  write_file(folder / "libgcc_s.so", "GROUP(libgcc_s_system.so -lgcc)\n");
+  (folder / "libgcc_s_system.so").write(support);
+  (folder / "libgcc_s.so").write("GROUP(libgcc_s_system.so -lgcc)\n");
 }
 
 }  // namespace wheelgrid

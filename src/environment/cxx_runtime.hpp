@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/files.hpp"
+#include "base/owned.hpp"
 
 namespace wheelgrid {
 
@@ -14,6 +14,6 @@ namespace wheelgrid {
 /// ones are linked in. The shared library is a copy with its newer symbols hidden. The archive is a
 /// copy in which every symbol that the system has is undefined: otherwise one new function would
 /// bring its whole object file, with a second std::cout or set of locale ids, and crash.
-void write_manylinux_runtime(const std::vector<fs::path>& library_folders, const fs::path& folder);
+void write_manylinux_runtime(const std::vector<fs::path>& library_folders, const Owned& folder);
 
 }  // namespace wheelgrid

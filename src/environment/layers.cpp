@@ -7,11 +7,6 @@
 namespace wheelgrid {
 namespace {
 
-std::vector<fs::path> children(const fs::path& folder) {
-  if (!fs::is_directory(folder)) return {};
-  return {fs::directory_iterator(folder), fs::directory_iterator()};
-}
-
 void link_if_free(const fs::path& target, const fs::path& link) {
   fs::create_directories(link.parent_path());
   if (fs::exists(fs::symlink_status(link))) return;
@@ -26,38 +21,41 @@ void adapt_base(const fs::path& folder) {
   }
 }
 
-void adapt_compiler(const fs::path& folder) {
-  for (const fs::path& triple : children(folder / "lib/gcc")) {
-    for (const fs::path& gcc : children(triple)) {
+void adapt_compiler(const Owned& layer) {
+  const fs::path& folder = layer.path();
+  for (const fs::path& triple : entries_of(folder / "lib/gcc")) {
+    for (const fs::path& gcc : entries_of(triple)) {
       if (!fs::exists(gcc / "crtbegin.o")) continue;
       // conda's specs differ from gcc's own in an RPATH into the prefix, and in its headers.
-      fs::remove(gcc / "specs");
+      (layer / gcc.lexically_relative(folder) / "specs").remove();
       // clang brings a native gcc along even when it cross-compiles.
       link_if_free(gcc, folder / triple.filename() / "gcc");
       write_manylinux_runtime({gcc, folder / triple.filename() / "lib64",
                                folder / triple.filename() / "lib", folder / "lib"},
-                              folder / triple.filename() / "manylinux");
+                              layer / triple.filename() / "manylinux");
     }
   }
 }
 
 /// Build systems call nvcc by its path, so the compiler cache must stand in its place.
 /// `wrap_nvcc` in scripts/cache.sh does the same in an image.
-void wrap_nvcc(const fs::path& folder) {
+void wrap_nvcc(const Owned& layer) {
+  const fs::path& folder = layer.path();
   if (!fs::exists(folder / "bin/nvcc")) return;
-  for (const fs::path& tool : children(folder / "bin")) {
+  for (const fs::path& tool : entries_of(folder / "bin")) {
     link_if_free(tool, folder / "bin-real" / tool.filename());
   }
-  fs::rename(folder / "bin/nvcc", folder / "bin-real/nvcc");
+  (layer / "bin/nvcc").move_to(layer / "bin-real/nvcc");
   write_file(folder / "bin/nvcc", script_text("nvcc.sh"), 0755);
 }
 
 /// Build systems expect NVIDIA's layout, with include and lib64 at the top.
-void adapt_sdk(const fs::path& folder) {
-  wrap_nvcc(folder);
-  for (const fs::path& target : children(folder / "targets")) {
+void adapt_sdk(const Owned& layer) {
+  const fs::path& folder = layer.path();
+  wrap_nvcc(layer);
+  for (const fs::path& target : entries_of(folder / "targets")) {
     link_if_free(target / "lib", folder / "lib64");
-    for (const fs::path& header : children(target / "include")) {
+    for (const fs::path& header : entries_of(target / "include")) {
       link_if_free(header, folder / "include" / header.filename());
     }
   }
@@ -65,10 +63,10 @@ void adapt_sdk(const fs::path& folder) {
 
 }  // namespace
 
-void adapt_layer(const std::string& role, const fs::path& folder) {
-  if (role == "base") adapt_base(folder);
-  if (role == "compiler") adapt_compiler(folder);
-  if (role == "sdk") adapt_sdk(folder);
+void adapt_layer(const std::string& role, const Owned& layer) {
+  if (role == "base") adapt_base(layer.path());
+  if (role == "compiler") adapt_compiler(layer);
+  if (role == "sdk") adapt_sdk(layer);
 }
 
 std::map<std::string, std::string> bare_root_links(Arch machine) {

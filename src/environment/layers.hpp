@@ -3,16 +3,16 @@
 #include <map>
 #include <string>
 
-#include "base/files.hpp"
+#include "base/owned.hpp"
 #include "model/target.hpp"
 
 namespace wheelgrid {
 
 /// Raise this whenever adapt_layer changes: it is in the names of layers and in every key.
-constexpr const char* layer_format = "3";
+constexpr const char* layer_format = "4";
 
 /// Makes a freshly installed conda prefix fit for its role.
-void adapt_layer(const std::string& role, const fs::path& folder);
+void adapt_layer(const std::string& role, const Owned& layer);
 
 /// The links that turn the base layer into a root filesystem with glibc 2.28.
 std::map<std::string, std::string> bare_root_links(Arch machine);

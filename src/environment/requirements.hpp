@@ -11,6 +11,14 @@ namespace wheelgrid {
 /// The "name==version" of each package in a lock, by its name.
 std::map<std::string, std::string> pins_in(const std::string& lock);
 
+/// A wheel that is at hand. No index stands in for it; only its dependencies come from one.
+struct LocalWheel {
+  std::string project;
+  std::string file;
+  std::string sha256;
+  Strings dependencies;  // As its metadata has them.
+};
+
 /// Locks and installs Python packages with uv, inside the environment that they are for.
 class Requirements {
  public:
@@ -28,17 +36,33 @@ class Requirements {
                              const std::vector<Requirement>& wanted);
 
   /// A requirements file with exact versions and hashes. Keeps the `preferred` ones that fit.
-  [[nodiscard]] std::string lock(const std::vector<Requirement>& wanted,
-                                 const Strings& preferred) const;
+  /// It lists what `wheels` need, but not those themselves.
+  [[nodiscard]] std::string lock(const std::vector<Requirement>& wanted, const Strings& preferred,
+                                 const std::vector<LocalWheel>& wheels = {}) const;
 
-  /// Gives `job` the packages of `lock`. They are installed once and mounted read-only.
+  /// Gives a build the packages of `lock`. They are installed once and mounted read-only.
   void provide(const std::string& lock, Workspace& job) const;
+  /// Puts them into the virtual environment of a test, where its wheels will join them.
+  void provide_in_venv(const std::string& lock, Workspace& job) const;
   /// Lets the scripts of a job call uv.
   void lend_uv(Workspace& workspace) const;
 
  private:
+  /// One way to install a lock.
+  struct Install {
+    std::string lock;
+    std::string layout;     // uv's option: "target" or "prefix".
+    std::string toolchain;  // Empty where nothing may be built.
+  };
+
+  /// Returns the folder that has the packages.
+  fs::path install(const std::string& lock, const std::string& layout, Workspace& job) const;
+  [[nodiscard]] fs::path folder_of(const Install& install, const Workspace& job) const;
+  /// False if it would have to build what it may not.
+  [[nodiscard]] bool try_install(const Install& install, Workspace& job) const;
+  void discard_damaged(const fs::path& folder, const Install& install) const;
   void prepare(Workspace& workspace) const;
-  void run(Workspace& workspace, const std::string& action) const;
+  [[nodiscard]] bool run(Workspace& workspace, const std::string& action) const;
 
   Site& site_;
   const Recipe& recipe_;

@@ -108,7 +108,7 @@ void Workspace::set(const std::string& name, const std::string& value) {
 }
 
 void Workspace::add_file(const std::string& name, std::string_view text) const {
-  write_file(folder_.path() / "scripts" / name, text);
+  (folder_ / "scripts" / name).write(text);
 }
 
 void Workspace::export_variables(const Variables& variables) {

@@ -19,6 +19,7 @@ class Workspace {
 
   /// A path in the job's writable folder, as the host and as the job see it.
   [[nodiscard]] fs::path on_host(const fs::path& name) const;
+  [[nodiscard]] Owned owned(const fs::path& name) const { return folder_ / "job" / name; }
   [[nodiscard]] fs::path in_job(const fs::path& name) const { return inside_ / name; }
 
   /// Shows `source` to the job under /opt/wheelgrid, and returns the path that the job must use.

@@ -2,12 +2,27 @@
 
 #include <fmt/core.h>
 
+#include "base/units.hpp"
 #include "matrix/axes.hpp"
 #include "matrix/pattern.hpp"
 #include "matrix/values.hpp"
 
 namespace wheelgrid {
 using Kind = Value::Kind;
+
+namespace {
+
+/// Each cell holds its own copy of every setting.
+constexpr std::uint64_t largest_settings = 256U << 20U;
+
+std::uint64_t bytes_in(const Value& value) {
+  std::uint64_t bytes = value.text.size();
+  for (const Value& item : value.items)
+    bytes += sizeof(std::string) + item.key.size() + bytes_in(item);
+  return bytes;
+}
+
+}  // namespace
 
 std::string default_name(const Axes& axes) {
   Strings values;
@@ -41,8 +56,22 @@ SettingsTarget CellBuilder::build(Problems& problems) {
       const std::string& name = key.first->name;
       Value value = evaluate(key, name.starts_with("release.") || name == "vars");
       if (!key.second.empty()) value.key = key.second;
+      // The record of a run may hold one from before this was refused.
+      if (name == "run.retention" && may_mean_months(value.text) && !context_.request.text) {
+        throw error_at(value.where,
+                       fmt::format("\"{}\" is ambiguous: minutes or months", value.text),
+                       months_hint);
+      }
+      context_.settings_size += key.second.size() + bytes_in(value);
       if (!value.is_blank()) key.first->store(out, value);
     });
+    if (context_.settings_size > largest_settings) {
+      throw error_at(
+          {assigned.second->where.source},
+          fmt::format("the settings of all cells together take over {}, the limit",
+                      format_size(largest_settings)),
+          "move long scripts into files of the project, and call those; or split the matrix");
+    }
   }
   Recipe& recipe = cell.build.recipe;
   if (recipe.gpu_archs.empty()) recipe.gpu_archs = default_gpu_archs(recipe.target.accel);

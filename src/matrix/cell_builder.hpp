@@ -20,6 +20,7 @@ struct TemplateContext {
   Strings known_axes;
   Strings secrets;  // Of any cell.
   Variables env_read;
+  std::uint64_t settings_size = 0;  // Of the cells so far.
 };
 
 /// Turns the axes of one cell and the assignments that apply to it into a Cell.

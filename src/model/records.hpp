@@ -25,6 +25,7 @@ struct Artifact {
   bool expired = false;
   bool pinned = false;
   bool published = false;
+  bool current = true;  // False for a copy, and once the cell has other files in this run.
 };
 
 struct Publication {

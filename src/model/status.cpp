@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::array status_names = {"not-run",   "cached",  "passed",    "built",      "running",
                                      "no-runner", "skipped", "cancelled", "superseded", "failed"};
-constexpr std::array reason_names = {"",     "toolchain", "build",   "audit",
-                                     "test", "oom",       "timeout", "disk-full"};
+constexpr std::array reason_names = {"",    "toolchain", "build",     "audit", "test",
+                                     "oom", "timeout",   "disk-full", "output"};
 
 template <typename Enum, typename Names>
 Enum parse(const Names& names, std::string_view text) {

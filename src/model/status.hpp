@@ -19,7 +19,7 @@ enum class Status {
   failed,
 };
 
-enum class Reason { none, toolchain, build, audit, test, oom, timeout, disk_full };
+enum class Reason { none, toolchain, build, audit, test, oom, timeout, disk_full, output };
 
 std::string name(Status status);
 /// Empty for Reason::none.

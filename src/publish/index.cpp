@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/sha256.hpp"
-#include "base/units.hpp"
 #include "wheel/inspect.hpp"
 #include "wheel/metadata.hpp"
 #include "wheel/name.hpp"
@@ -12,24 +11,26 @@
 namespace wheelgrid {
 namespace {
 
-constexpr const char* json_page = "index.json";
-constexpr const char* html_page = "index.html";
-constexpr const char* withheld_page = "withheld.json";
-
 std::string title_of(const std::string& folder) {
   return folder.empty() ? "all projects" : fs::path(folder).filename().string();
 }
 
+Error not_ours(const std::string& path) {
+  return Error(
+      path + " on the target is not the file that wheelgrid put there; nothing has changed",
+      "move it away, and publish again");
+}
+
+/// The digest that `name` was ever published with; empty if it never was.
+std::string published_digest(const Shelf& shelf, const std::string& name) {
+  if (shelf.files.contains(name)) return shelf.files.at(name).sha256;
+  for (const auto* digests : {&shelf.withheld.removed, &shelf.withheld.lost}) {
+    if (digests->contains(name)) return digests->at(name);
+  }
+  return {};
+}
+
 }  // namespace
-
-std::string path_in(const std::string& folder, const std::string& name) {
-  return folder.empty() ? name : folder + '/' + name;
-}
-
-std::string public_version_of(const std::string& file) {
-  const auto wheel = parse_wheel_name(file);
-  return wheel ? normal_version(split(wheel->version, '+')[0]) : "";
-}
 
 fs::path IndexUpdate::fetch(const std::string& path) {
   fs::path copy = scratch_ / random_hex(16);
@@ -43,136 +44,180 @@ fs::path IndexUpdate::stage(const std::string& text) {
   return file;
 }
 
-std::string IndexUpdate::read(const std::string& path) {
-  return texts_[path] = read_file(fetch(path));
+Shelf& IndexUpdate::shelf(const std::string& folder) {
+  if (!shelves_.contains(folder)) {
+    shelves_[folder] = read_shelf(target_, folder, scratch_, warn_);
+    for (const auto& [name, text] : shelves_[folder].pages) texts_[path_in(folder, name)] = text;
+  }
+  return shelves_[folder];
 }
 
-IndexUpdate::Shelf& IndexUpdate::shelf(const std::string& folder) {
-  const auto [entry, is_new] = shelves_.try_emplace(folder);
-  Shelf& shelf = entry->second;
-  if (!is_new) return shelf;
-  shelf.present = target_.list(folder, 1);
-  const auto text_of = [&](const char* page) {
-    return shelf.present.contains(page) ? read(path_in(folder, page)) : "";
-  };
-  const std::string listed = text_of(json_page);
-  const std::string withheld = text_of(withheld_page);
-  text_of(html_page);
-  try {
-    if (!listed.empty()) shelf.files = read_project_json(listed);
-    if (!withheld.empty()) shelf.withheld = read_withheld_json(withheld);
-  } catch (const Error& error) {
-    throw Error(fmt::format("a JSON page in {} is not a project's: {}",
-                            path_in(target_.name(), folder), error.what()),
-                "publish elsewhere; or delete that page, and it is made anew from the files");
-  }
-  std::erase_if(shelf.files, [&](const auto& file) {
-    return !shelf.present.contains(file.first) || shelf.withheld.removed.contains(file.first);
-  });
-  for (auto& [name, file] : shelf.files) {
-    shelf.withheld.pending.erase(name);
-    if (!shelf.present.contains(name + metadata_suffix)) file.metadata_sha256.clear();
-  }
-  for (const std::string& name : shelf.present) {
-    const bool is_known = shelf.files.contains(name) || shelf.withheld.pending.contains(name) ||
-                          shelf.withheld.removed.contains(name);
-    if (!is_known && parse_wheel_name(name)) adopt(folder, name, shelf);
-  }
-  return shelf;
-}
-
-// A wheel that something else put there, or whose page was lost.
-void IndexUpdate::adopt(const std::string& folder, const std::string& name, Shelf& shelf) {
-  const fs::path copy = fetch(path_in(folder, name));
-  std::string metadata;
-  try {
-    metadata = read_metadata(copy);
-  } catch (const Error& error) {
-    throw Error(
-        fmt::format("{} on the target is no sound wheel: {}", path_in(folder, name), error.what()),
-        "remove it from there");
-  }
-  shelf.files[name] = {sha256_file(copy), fs::file_size(copy), utc_now(),
-                       join(header_values(metadata, "Requires-Python"), ",")};
-  fs::remove(copy);
-}
-
-Strings IndexUpdate::find_shelves(const std::string& top) {
-  constexpr int deepest = 8;
-  const std::set<std::string> paths = target_.list(top, deepest);
-  std::set<std::string> folders;
-  for (const fs::path path : paths) {
-    if (path.extension() != ".whl" || !paths.contains(path.parent_path() / json_page)) continue;
-    folders.insert(path.has_parent_path() ? path_in(top, path.parent_path()) : top);
-  }
-  return {folders.begin(), folders.end()};
+std::string IndexUpdate::own_digest(const std::string& folder, const std::string& name,
+                                    const std::string& suffix, const std::string& digest) {
+  const std::string path = path_in(folder, name + suffix);
+  if (digest.empty()) return {};
+  if (suffix.empty()) return target_.digest_of(path) == digest ? digest : "";
+  const std::string text = read_file(fetch(path));
+  const bool is_ours = suffix == metadata_suffix ? !header_values(text, "Metadata-Version").empty()
+                                                 : text.find(digest) != std::string::npos;
+  return is_ours ? sha256(text) : "";
 }
 
 void IndexUpdate::add(const std::string& folder, const std::string& name, const IndexFile& file,
-                      const std::map<std::string, fs::path>& parts) {
+                      const std::string& channel, const std::map<std::string, fs::path>& parts) {
   Shelf& into = shelf(folder);
   const std::string path = path_in(folder, name);
-  const bool is_listed = into.files.contains(name);
-  std::string holder = is_listed ? into.files[name].sha256 : file.sha256;
-  if (into.withheld.removed.contains(name)) holder = into.withheld.removed[name];
-  if (holder != file.sha256 && uploads_.contains(path)) {
+  const std::string published = published_digest(into, name);
+  const bool is_taken = !published.empty() && published != file.sha256;
+  const bool is_repeat = !added_.insert(path).second;
+  if (is_taken && is_repeat) {
     throw Error("two cells would publish different files as " + path,
                 "give them different release.local, or set release.publish = false for one");
   }
-  if (holder != file.sha256 || contains(Strings{json_page, html_page, withheld_page}, name)) {
+  if (is_taken || contains(Strings{json_page_name, html_page_name, withheld_page_name}, name)) {
     throw Error(path + " is published already, with other bytes; nothing has changed",
                 "raise the version; or use `wheelgrid rebuild` on the run that published it, which "
                 "gives the next build tag");
   }
-  if (is_listed) return;
-  into.files[name] = file;
-  into.withheld.removed.erase(name);
-  into.withheld.pending[name] = file.sha256;
-  for (const auto& [suffix, source] : parts) uploads_[path + suffix] = source;
+  // What has ever gone out as a release is not pruned.
+  if (!into.files.contains(name) || channel != "nightly") into.withheld.channels[name] = channel;
+  if (is_repeat) return;
+  if (into.files.contains(name)) {
+    mend(folder, name, file, parts);
+  } else {
+    add_new(folder, name, file, parts);
+  }
 }
 
-void IndexUpdate::prune(const std::string& folder, int keep, const std::set<std::string>& spared) {
+void IndexUpdate::add_new(const std::string& folder, const std::string& name, const IndexFile& file,
+                          const std::map<std::string, fs::path>& parts) {
+  Shelf& into = shelves_.at(folder);
+  Withheld& withheld = into.withheld;
+  const std::string earlier =
+      withheld.pending.contains(name) ? withheld.pending[name] : file.sha256;
+  for (const auto& [suffix, source] : parts) {
+    Upload upload{source};
+    if (into.present.contains(name + suffix)) {
+      upload.replaces = own_digest(folder, name, suffix, earlier);
+      if (upload.replaces.empty()) upload.replaces = own_digest(folder, name, suffix, file.sha256);
+      if (upload.replaces.empty()) throw not_ours(path_in(folder, name + suffix));
+    }
+    uploads_[path_in(folder, name + suffix)] = upload;
+  }
+  into.files[name] = file;
+  withheld.removed.erase(name);
+  withheld.lost.erase(name);
+  withheld.pending[name] = file.sha256;
+}
+
+void IndexUpdate::mend(const std::string& folder, const std::string& name, const IndexFile& file,
+                       const std::map<std::string, fs::path>& parts) {
+  Shelf& into = shelves_.at(folder);
+  const std::string path = path_in(folder, name);
+  IndexFile& listed = into.files[name];
+  listed.size = file.size;
+  if (target_.digest_of(path) != file.sha256 && !restore(path, file, parts.at("")))
+    throw not_ours(path);
+  for (const auto& [suffix, source] : parts) {
+    if (!into.present.contains(name + suffix)) {
+      uploads_[path + suffix] = {source};
+    } else if (suffix == metadata_suffix) {
+      const std::string found = target_.digest_of(path + suffix);
+      if (found != file.metadata_sha256 && listed.metadata_sha256.empty()) continue;
+      if (found != file.metadata_sha256) uploads_[path + suffix] = {source, found};
+    }
+    if (suffix == metadata_suffix) listed.metadata_sha256 = file.metadata_sha256;
+  }
+}
+
+bool IndexUpdate::restore(const std::string& path, const IndexFile& file, const fs::path& source) {
+  const fs::path found = fetch(path);
+  if (!path.ends_with(".whl") || (fs::file_size(found) != file.size && try_read_metadata(found)))
+    return false;
+  warn_(path + " is damaged on the target, and is put there again");
+  uploads_[path] = {source, sha256_file(found)};
+  return true;
+}
+
+// The files of earlier runs are too many to hash at each publish.
+void IndexUpdate::restore_by_size(const std::string& folder, const Shelf& shelf) {
+  for (const auto& [name, file] : shelf.files) {
+    const std::string path = path_in(folder, name);
+    if (added_.contains(path) || shelf.present.at(name) == file.size) continue;
+    if (blobs_ != nullptr && is_digest(file.sha256) && blobs_->intact(file.sha256) &&
+        fs::file_size(blobs_->path(file.sha256)) == file.size &&
+        restore(path, file, blobs_->path(file.sha256)))
+      continue;
+    warn_(path + " does not have the bytes that its page states; publishing its run restores it");
+  }
+}
+
+void IndexUpdate::prune(const std::string& folder, const std::string& project, int keep,
+                        const std::set<std::string>& spared) {
   Shelf& from = shelf(folder);
+  const auto is_candidate = [&](const std::string& name) {
+    const auto wheel = parse_wheel_name(name);
+    return wheel && normal_project(wheel->project) == project && !public_version_of(name).empty() &&
+           from.is_nightly(name);
+  };
   Strings versions;
   for (const auto& file : from.files) {
     const std::string version = public_version_of(file.first);
-    if (!version.empty() && !contains(versions, version)) versions.push_back(version);
+    if (is_candidate(file.first) && !contains(versions, version)) versions.push_back(version);
   }
   if (std::ssize(versions) <= keep) return;
   std::sort(versions.rbegin(), versions.rend(), is_older_version);
-  const auto is_old = [&](const std::string& name) {
-    const std::string version = public_version_of(name);
-    return !version.empty() && !spared.contains(version) &&
-           is_older_version(version, versions[static_cast<std::size_t>(keep - 1)]);
-  };
   std::map<std::string, std::string> digests = from.withheld.pending;
   for (const auto& [name, file] : from.files) digests[name] = file.sha256;
   for (const auto& [name, digest] : digests) {
-    if (!is_old(name)) continue;
+    const std::string version = public_version_of(name);
+    if (!is_candidate(name) || spared.contains(version) ||
+        !is_older_version(version, versions[static_cast<std::size_t>(keep - 1)]))
+      continue;
     from.withheld.removed[name] = digest;
     from.withheld.pending.erase(name);
+    from.withheld.channels.erase(name);
     from.files.erase(name);
   }
 }
 
-void IndexUpdate::write_if_changed(const std::map<std::string, std::string>& pages) {
-  std::map<std::string, fs::path> changed;
-  for (const auto& [path, text] : pages) {
-    if (texts_[path] == text) continue;
-    changed[path] = stage(texts_[path] = text);
-    if (!path.ends_with(withheld_page)) actions_.push_back({"write", path});
+std::map<std::string, std::string> IndexUpdate::pruned_files() {
+  std::map<std::string, std::string> files;
+  for (const auto& [folder, shelf] : shelves_) {
+    for (const auto& [name, digest] : shelf.withheld.removed) {
+      for (const char* suffix : {"", metadata_suffix, provenance_suffix}) {
+        if (!shelf.present.contains(name + suffix)) continue;
+        const std::string path = path_in(folder, name + suffix);
+        const std::string found = own_digest(folder, name, suffix, digest);
+        if (found.empty()) {
+          warn_(
+              path +
+              " was pruned, but stays, since it no longer has the bytes that wheelgrid put there");
+          break;
+        }
+        files[path] = found;
+      }
+    }
   }
-  if (!dry_run_) target_.put(changed, FileTarget::Existing::replace);
+  return files;
+}
+
+void IndexUpdate::write_if_changed(const std::map<std::string, std::string>& pages) {
+  std::map<std::string, Upload> changed;
+  for (const auto& [path, text] : pages) {
+    const auto old = texts_.find(path);
+    if (old != texts_.end() && old->second == text) continue;
+    changed[path] = {stage(text), old == texts_.end() ? "" : sha256(old->second)};
+    texts_[path] = text;
+    if (!path.ends_with(withheld_page_name)) actions_.push_back({"write", path});
+  }
+  if (!dry_run_) target_.put(changed);
 }
 
 std::map<std::string, std::string> IndexUpdate::withheld_pages() const {
   std::map<std::string, std::string> pages;
-  for (const auto& [folder, shelf] : shelves_) {
-    const std::string path = path_in(folder, withheld_page);
-    if (shelf.withheld.pending.empty() && shelf.withheld.removed.empty() && !texts_.contains(path))
-      continue;
-    pages[path] = withheld_json(shelf.withheld);
-  }
+  for (const auto& [folder, shelf] : shelves_)
+    pages[path_in(folder, withheld_page_name)] = withheld_json(shelf.withheld);
   return pages;
 }
 
@@ -184,44 +229,52 @@ std::map<std::string, std::string> IndexUpdate::root_pages() {
   }
   std::map<std::string, std::string> pages;
   for (auto& [index, names] : projects) {
-    for (const fs::path path : target_.list(index, 2)) {
-      if (path == html_page || path == json_page) read(path_in(index, path));
-      if (path.has_parent_path() && path.filename() == html_page) names.insert(path.parent_path());
+    const FileTarget::Sizes present = target_.list(index, 2);
+    for (const auto& file : present) {
+      const fs::path path = file.first;
+      if (path.has_parent_path() && path.filename() == html_page_name)
+        names.insert(path.parent_path());
     }
-    pages[path_in(index, html_page)] = root_html({names.begin(), names.end()});
-    pages[path_in(index, json_page)] = root_json({names.begin(), names.end()});
+    for (const auto& [name, text] :
+         {std::pair(html_page_name, root_html({names.begin(), names.end()})),
+          std::pair(json_page_name, root_json({names.begin(), names.end()}))}) {
+      const std::string path = path_in(index, name);
+      if (present.contains(name)) texts_[path] = read_file(fetch(path));
+      // Installers do without these pages, so one that somebody wrote by hand can stay.
+      if (!present.contains(name) || is_root_page(texts_[path])) pages[path] = text;
+    }
   }
   return pages;
 }
 
 std::vector<Action> IndexUpdate::commit(bool dry_run) {
   dry_run_ = dry_run;
+  for (const auto& [folder, shelf] : shelves_) restore_by_size(folder, shelf);
   write_if_changed(withheld_pages());
   for (const auto& upload : uploads_) actions_.push_back({"upload", upload.first});
-  if (!dry_run) target_.put(uploads_, FileTarget::Existing::replace);
+  if (!dry_run) target_.put(uploads_);
 
   // The JSON first: it is what the next publisher goes by.
   std::map<std::string, std::string> json;
   std::map<std::string, std::string> html;
-  Strings doomed;
   for (auto& [folder, shelf] : shelves_) {
-    json[path_in(folder, json_page)] = project_json(title_of(folder), shelf.files);
-    html[path_in(folder, html_page)] = project_html(title_of(folder), shelf.files);
-    for (const auto& file : shelf.files) shelf.withheld.pending.erase(file.first);
-    for (const auto& removed : shelf.withheld.removed) {
-      for (const char* suffix : {"", metadata_suffix, provenance_suffix}) {
-        if (shelf.present.contains(removed.first + suffix))
-          doomed.push_back(path_in(folder, removed.first + suffix));
-      }
+    for (auto& [name, file] : shelf.files) {
+      shelf.withheld.pending.erase(name);
+      const auto yank = shelf.withheld.yanked.find(name);
+      file.yanked =
+          yank == shelf.withheld.yanked.end() ? std::nullopt : std::optional(yank->second);
     }
+    json[path_in(folder, json_page_name)] = project_json(title_of(folder), shelf.files);
+    html[path_in(folder, html_page_name)] = project_html(title_of(folder), shelf.files);
   }
   write_if_changed(json);
   write_if_changed(html);
   write_if_changed(root_pages());
   write_if_changed(withheld_pages());
 
-  for (const std::string& path : doomed) actions_.push_back({"delete", path});
-  if (!dry_run) target_.remove(doomed);
+  const std::map<std::string, std::string> pruned = pruned_files();
+  for (const auto& file : pruned) actions_.push_back({"delete", file.first});
+  if (!dry_run) target_.remove(pruned);
   return std::move(actions_);
 }
 

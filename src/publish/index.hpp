@@ -5,13 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "publish/pages.hpp"
-#include "transfer/target.hpp"
+#include "publish/shelf.hpp"
+#include "store/blobs.hpp"
 
 namespace wheelgrid {
-
-constexpr const char* metadata_suffix = ".metadata";
-constexpr const char* provenance_suffix = ".intoto.jsonl";
 
 /// One change to a target.
 struct Action {
@@ -19,35 +16,26 @@ struct Action {
   std::string path;
 };
 
-/// `name` under `folder`, which may be empty.
-std::string path_in(const std::string& folder, const std::string& name);
-/// Without its local part. Empty for a file that is no wheel.
-std::string public_version_of(const std::string& file);
-
 /// Gathers changes to the project folders of a target, and makes them in an order that can be cut
 /// off anywhere: no page ever names a file that is not there, or part of a run.
+///
+/// Other projects, releases and pages share the target. A file there is removed or replaced only
+/// once its bytes have shown it to be wheelgrid's, or a damaged copy of one that is.
 class IndexUpdate {
  public:
-  IndexUpdate(FileTarget& target, fs::path scratch)
-      : target_(target), scratch_(std::move(scratch)) {}
-
-  /// One project's folder, or the top of a flat target.
-  struct Shelf {
-    IndexFiles files;  // What its pages are to list.
-    Withheld withheld;
-    std::set<std::string> present;
-  };
+  /// Damaged files are restored from `blobs`, if that is not null.
+  IndexUpdate(FileTarget& target, fs::path scratch, Warn warn, const Blobs* blobs = nullptr)
+      : target_(target), scratch_(std::move(scratch)), warn_(std::move(warn)), blobs_(blobs) {}
 
   Shelf& shelf(const std::string& folder);
-  /// The folders under `top` that have a project's pages.
-  Strings find_shelves(const std::string& top);
 
   /// `parts` are the file and those beside it, by their suffix. Throws if the name has ever been
-  /// published with other bytes.
+  /// published with other bytes, or is someone else's.
   void add(const std::string& folder, const std::string& name, const IndexFile& file,
-           const std::map<std::string, fs::path>& parts);
-  /// Removes all but the newest `keep` versions, and `spared`.
-  void prune(const std::string& folder, int keep, const std::set<std::string>& spared);
+           const std::string& channel, const std::map<std::string, fs::path>& parts);
+  /// Removes the nightlies of `project` but for its newest `keep` versions, and `spared`.
+  void prune(const std::string& folder, const std::string& project, int keep,
+             const std::set<std::string>& spared);
 
   std::vector<Action> commit(bool dry_run);
 
@@ -56,16 +44,28 @@ class IndexUpdate {
   fs::path stage(const std::string& text);
 
  private:
-  void adopt(const std::string& folder, const std::string& name, Shelf& shelf);
+  void add_new(const std::string& folder, const std::string& name, const IndexFile& file,
+               const std::map<std::string, fs::path>& parts);
+  void mend(const std::string& folder, const std::string& name, const IndexFile& file,
+            const std::map<std::string, fs::path>& parts);
+  /// False if what lies there looks like another file, and not like a damaged copy.
+  bool restore(const std::string& path, const IndexFile& file, const fs::path& source);
+  void restore_by_size(const std::string& folder, const Shelf& shelf);
+  /// The digest of the file `name + suffix`, if it is what wheelgrid wrote for bytes with `digest`.
+  std::string own_digest(const std::string& folder, const std::string& name,
+                         const std::string& suffix, const std::string& digest);
+  std::map<std::string, std::string> pruned_files();
   void write_if_changed(const std::map<std::string, std::string>& pages);
   [[nodiscard]] std::map<std::string, std::string> withheld_pages() const;
   std::map<std::string, std::string> root_pages();
-  std::string read(const std::string& path);
 
   FileTarget& target_;
   fs::path scratch_;
+  Warn warn_;
+  const Blobs* blobs_;
   std::map<std::string, Shelf> shelves_;
-  std::map<std::string, fs::path> uploads_;
+  std::set<std::string> added_;  // Paths.
+  std::map<std::string, Upload> uploads_;
   std::map<std::string, std::string> texts_;  // Pages by path, as the target has them.
   std::vector<Action> actions_;
   bool dry_run_ = false;

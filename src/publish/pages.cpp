@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/error.hpp"
 #include "wheel/name.hpp"
 
 namespace wheelgrid {
@@ -38,6 +37,30 @@ std::string dump(const json& document) {
 }
 
 json meta() { return {{"api-version", "1.1"}}; }
+
+std::string html_unescape(std::string text) {
+  for (const auto& [from, to] : {std::pair("&lt;", "<"), std::pair("&gt;", ">"),
+                                 std::pair("&quot;", "\""), std::pair("&amp;", "&")}) {
+    text = replace_all(text, from, to);
+  }
+  return text;
+}
+
+std::optional<std::string> between(std::string_view text, std::string_view start, char end) {
+  const std::size_t at = text.find(start);
+  if (at == std::string::npos) return std::nullopt;
+  text.remove_prefix(at + start.size());
+  return html_unescape(std::string(text.substr(0, text.find(end))));
+}
+
+/// Each from after its "<", up to the "<" of its end tag.
+Strings links_in(const std::string& page) {
+  Strings pieces = split(page, '<');
+  std::erase_if(pieces, [](const std::string& piece) { return !piece.starts_with("a href="); });
+  return pieces;
+}
+
+std::string text_of(const std::string& link) { return between(link, ">", '<').value_or(""); }
 
 }  // namespace
 
@@ -83,7 +106,7 @@ std::string project_json(const std::string& project, const IndexFiles& files) {
   return dump({{"meta", meta()}, {"name", project}, {"versions", versions}, {"files", entries}});
 }
 
-IndexFiles read_project_json(const std::string& text) {
+std::optional<IndexFiles> read_project_json(const std::string& text) {
   try {
     IndexFiles files;
     const json page = json::parse(text);
@@ -96,10 +119,23 @@ IndexFiles read_project_json(const std::string& text) {
       const json yanked = entry.value("yanked", json(false));
       if (yanked != false) file.yanked = yanked.is_string() ? yanked.get<std::string>() : "";
     }
-    return files;
-  } catch (const json::exception& error) {
-    throw Error(error.what());
+    return project_json(page.at("name"), files) == text ? std::optional(files) : std::nullopt;
+  } catch (const json::exception&) {
+    return std::nullopt;
   }
+}
+
+std::optional<IndexFiles> read_project_html(const std::string& text) {
+  IndexFiles files;
+  for (const std::string& link : links_in(text)) {
+    files[text_of(link)] = {
+        .sha256 = between(link, "#sha256=", '"').value_or(""),
+        .requires_python = between(link, " data-requires-python=\"", '"').value_or(""),
+        .metadata_sha256 = between(link, " data-core-metadata=\"sha256=", '"').value_or(""),
+        .yanked = between(link, " data-yanked=\"", '"')};
+  }
+  const std::string project = between(text, "<title>Links for ", '<').value_or("");
+  return project_html(project, files) == text ? std::optional(files) : std::nullopt;
 }
 
 std::string root_html(const Strings& projects) {
@@ -116,16 +152,34 @@ std::string root_json(const Strings& projects) {
   return dump({{"meta", meta()}, {"projects", entries}});
 }
 
-std::string withheld_json(const Withheld& withheld) {
-  return dump({{"pending", withheld.pending}, {"removed", withheld.removed}});
+bool is_root_page(const std::string& text) {
+  Strings projects;
+  try {
+    const json page = json::parse(text);
+    for (const json& project : page.at("projects")) projects.push_back(project.at("name"));
+    return root_json(projects) == text;
+  } catch (const json::exception&) {
+    for (const std::string& link : links_in(text)) projects.push_back(text_of(link));
+    return root_html(projects) == text;
+  }
 }
 
-Withheld read_withheld_json(const std::string& text) {
+std::string withheld_json(const Withheld& withheld) {
+  return dump({{"pending", withheld.pending},
+               {"removed", withheld.removed},
+               {"lost", withheld.lost},
+               {"yanked", withheld.yanked},
+               {"channels", withheld.channels}});
+}
+
+std::optional<Withheld> read_withheld_json(const std::string& text) {
   try {
     const json document = json::parse(text);
-    return {document.at("pending"), document.at("removed")};
-  } catch (const json::exception& error) {
-    throw Error(error.what());
+    const std::map<std::string, std::string> none;
+    return Withheld{document.at("pending"), document.at("removed"), document.value("lost", none),
+                    document.value("yanked", none), document.value("channels", none)};
+  } catch (const json::exception&) {
+    return std::nullopt;
   }
 }
 

@@ -14,7 +14,8 @@ namespace {
 constexpr std::uint64_t largest_release_asset = 2 * gibibyte - 1;
 
 std::unique_ptr<FileTarget> open_index(const Destination& to) {
-  return open_target(to.address, {.scratch = to.scratch, .exclusive = !to.dry_run});
+  return open_target(to.address,
+                     {.scratch = to.scratch, .exclusive = !to.dry_run, .on_wait = to.on_wait});
 }
 
 bool is_meant(const std::string& subject, const std::string& file) {
@@ -30,18 +31,22 @@ bool is_meant(const std::string& subject, const std::string& file) {
          (version == normal_version(wheel->version) || version == public_version_of(file));
 }
 
-/// The folders that list a file that `subject` means. Throws if there is none.
-Strings shelves_with(const std::string& subject, const std::string& top, FileTarget& target,
-                     const fs::path& scratch) {
-  IndexUpdate reader(target, scratch);
+/// The folders under `top` that wheelgrid keeps pages in, and that have a file which `subject`
+/// means. Those of other projects are not even read.
+Strings shelves_with(const std::string& subject, const std::string& top, FileTarget& target) {
+  constexpr int deepest = 8;
+  const FileTarget::Sizes paths = target.list(top, deepest);
   Strings folders;
   Strings versions;
-  for (const std::string& folder : reader.find_shelves(top)) {
-    for (const auto& file : reader.shelf(folder).files) {
-      if (is_meant(subject, file.first) && !contains(folders, folder)) folders.push_back(folder);
-      if (!contains(versions, public_version_of(file.first)))
-        versions.push_back(public_version_of(file.first));
-    }
+  for (const auto& entry : paths) {
+    const fs::path path = entry.first;
+    if (!paths.contains(path.parent_path() / json_page_name) &&
+        !paths.contains(path.parent_path() / withheld_page_name))
+      continue;
+    const std::string folder = path.has_parent_path() ? path_in(top, path.parent_path()) : top;
+    if (is_meant(subject, path.filename()) && !contains(folders, folder)) folders.push_back(folder);
+    const std::string version = public_version_of(path.filename());
+    if (!version.empty() && !contains(versions, version)) versions.push_back(version);
   }
   if (!folders.empty()) return folders;
   throw Error(fmt::format("{} has no {}", path_in(target.name(), top), subject),
@@ -52,13 +57,36 @@ Strings shelves_with(const std::string& subject, const std::string& top, FileTar
 void refuse_if_unfinished(const std::string& subject, const std::string& top, FileTarget& target,
                           IndexUpdate& reader) {
   const auto is_subject = [&](const auto& file) { return is_meant(subject, file.first); };
-  for (const fs::path page : target.list(top, 8)) {
-    if (page.filename() != "withheld.json") continue;
+  for (const auto& file : target.list(top, 8)) {
+    const fs::path page = file.first;
+    if (page.filename() != withheld_page_name) continue;
+    // Its folder is read only then, since that may be another project's.
+    const auto withheld = read_withheld_json(read_file(reader.fetch(path_in(top, page))));
+    if (!withheld || std::none_of(withheld->pending.begin(), withheld->pending.end(), is_subject))
+      continue;
     const auto& pending = reader.shelf(path_in(top, page.parent_path())).withheld.pending;
     if (std::none_of(pending.begin(), pending.end(), is_subject)) continue;
     throw Error(fmt::format("the publishing of {} to the {} channel did not finish", subject, top),
                 "run that `wheelgrid publish` again first");
   }
+}
+
+/// Local copies of a listed file and of those beside it, by their suffix.
+std::map<std::string, fs::path> fetch_parts(IndexUpdate& source, const std::string& folder,
+                                            const std::string& name) {
+  const Shelf& shelf = source.shelf(folder);
+  const IndexFile& file = shelf.files.at(name);
+  std::map<std::string, fs::path> parts;
+  for (const auto& [suffix, digest] :
+       {std::pair("", file.sha256), std::pair(metadata_suffix, file.metadata_sha256),
+        std::pair(provenance_suffix, std::string())}) {
+    if (!shelf.present.contains(name + suffix)) continue;
+    parts[suffix] = source.fetch(path_in(folder, name + suffix));
+    if (digest.empty() || sha256_file(parts[suffix]) == digest) continue;
+    throw Error(path_in(folder, name + suffix) + " does not have the digest that its page states",
+                "publish its run again, which restores it; or publish a new version");
+  }
+  return parts;
 }
 
 }  // namespace
@@ -74,9 +102,9 @@ void check_size(const Artifact& artifact, const Destination& to, std::uint64_t u
 
 std::vector<Action> publish_index(const Release& release, const Destination& to, Store& store) {
   const auto target = open_index(to);
-  IndexUpdate update(*target, to.scratch);
+  IndexUpdate update(*target, to.scratch, to.warn, &store.blobs());
   std::vector<Publication> publications;
-  std::map<std::string, int> keep;
+  std::map<std::pair<std::string, std::string>, int> keep;  // By folder and project.
   std::set<std::string> versions;
   for (const auto& [artifact, cell] : release.files) {
     const std::string name = fs::path(artifact.file).filename();
@@ -96,20 +124,22 @@ std::vector<Action> publish_index(const Release& release, const Destination& to,
       file.metadata_sha256 = sha256(metadata);
       parts[metadata_suffix] = update.stage(metadata);
     }
-    update.add(folder, name, file, parts);
+    update.add(folder, name, file, cell.channel, parts);
     publications.push_back(
         {target->name(), path_in(folder, name), artifact.sha256, artifact.run, cell.name});
     versions.insert(public_version_of(name));
-    if (cell.channel == "nightly" && cell.keep > 0)
-      keep[folder] = std::max(keep[folder], cell.keep);
+    if (wheel && cell.channel == "nightly" && cell.keep > 0) {
+      int& count = keep[{folder, normal_project(wheel->project)}];
+      count = std::max(count, cell.keep);
+    }
   }
   if (publications.empty())
     throw Error("the run has no wheel for an index", "--flat publishes other files too");
-  for (const auto& [folder, count] : keep) update.prune(folder, count, versions);
+  for (const auto& [place, count] : keep) update.prune(place.first, place.second, count, versions);
   if (to.dry_run) return update.commit(true);
 
   // Before they go up, so that a kill cannot leave a published file for collection to take.
-  for (const Publication& publication : publications) store.record_publication(publication);
+  store.record_publications(publications);
   std::vector<Action> actions = update.commit(false);
   for (const Action& action : actions) {
     if (action.verb == "delete") store.record_removal(target->name(), action.path);
@@ -120,46 +150,38 @@ std::vector<Action> publish_index(const Release& release, const Destination& to,
 std::vector<Action> promote(const std::string& subject, const Destination& to, Store& store) {
   const std::string from = "test";
   const auto target = open_index(to);
-  IndexUpdate source(*target, to.scratch);
-  IndexUpdate update(*target, to.scratch);
+  IndexUpdate source(*target, to.scratch, to.warn);
+  IndexUpdate update(*target, to.scratch, to.warn, &store.blobs());
   refuse_if_unfinished(subject, from, *target, source);
 
   std::vector<Publication> publications;
-  for (const std::string& folder : shelves_with(subject, from, *target, to.scratch)) {
-    const IndexUpdate::Shelf& shelf = source.shelf(folder);
+  for (const std::string& folder : shelves_with(subject, from, *target)) {
+    const Shelf& shelf = source.shelf(folder);
     const std::string destination = "release" + folder.substr(from.size());
     for (auto [name, file] : shelf.files) {
-      if (!is_meant(subject, name) || file.yanked) continue;
-      std::map<std::string, fs::path> parts;
-      for (const char* suffix : {"", metadata_suffix, provenance_suffix}) {
-        if (!shelf.present.contains(name + suffix) ||
-            update.shelf(destination).files.contains(name))
-          continue;
-        parts[suffix] = to.dry_run ? fs::path() : update.fetch(path_in(folder, name + suffix));
-      }
-      if (!to.dry_run && !parts.empty() && sha256_file(parts[""]) != file.sha256) {
-        throw Error(path_in(folder, name) + " does not have the digest that its page states",
-                    "something has replaced it; publish a new version");
-      }
+      if (!is_meant(subject, name) || shelf.withheld.yanked.contains(name)) continue;
       file.uploaded = utc_now();
-      update.add(destination, name, file, parts);
+      update.add(destination, name, file, "release", fetch_parts(source, folder, name));
       publications.push_back({target->name(), path_in(destination, name), file.sha256});
     }
   }
   if (publications.empty())
     throw Error(subject + " is yanked", "take that back with `wheelgrid yank --undo` first");
   if (to.dry_run) return update.commit(true);
-  for (const Publication& publication : publications) store.record_publication(publication);
+  store.record_publications(publications);
   return update.commit(false);
 }
 
 std::vector<Action> yank(const std::string& subject, const std::string& channel,
                          const std::optional<std::string>& reason, const Destination& to) {
   const auto target = open_index(to);
-  IndexUpdate update(*target, to.scratch);
-  for (const std::string& folder : shelves_with(subject, channel, *target, to.scratch)) {
-    for (auto& [name, file] : update.shelf(folder).files) {
-      if (is_meant(subject, name)) file.yanked = reason;
+  IndexUpdate update(*target, to.scratch, to.warn);
+  for (const std::string& folder : shelves_with(subject, channel, *target)) {
+    Shelf& shelf = update.shelf(folder);
+    for (const auto& file : shelf.present) {
+      if (!is_meant(subject, file.first)) continue;
+      shelf.withheld.yanked.erase(file.first);
+      if (reason) shelf.withheld.yanked[file.first] = *reason;
     }
   }
   return update.commit(to.dry_run);

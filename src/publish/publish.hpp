@@ -16,6 +16,8 @@ struct Destination {
   bool dry_run = false;
   bool flat = false;
   std::uint64_t max_size = 0;  // Of one file; 0 for the usual limit of this kind of target.
+  Warn warn;                   // Of what is wrong on the target, and does not stop the change.
+  Warn on_wait;
 };
 
 /// Writes a static index, and prunes it as `release.keep` says.

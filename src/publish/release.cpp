@@ -49,7 +49,12 @@ Release choose_release(Store& store, const std::string& run, const ReleaseRules&
   const Matrix matrix = load_matrix(recorded_request(record, store.blobs()));
   refuse_if_unfit(record, matrix);
   std::map<std::string, CellRecord> cells;
-  for (const CellRecord& cell : store.cells(run)) cells[cell.name] = cell;
+  for (CellRecord& cell : store.cells(run)) {
+    // A later run may have put the same files to the same test.
+    const auto failure = store.standing_failure(cell);
+    if (failure && failure->run != run) cell.test_status = Status::failed;
+    cells[cell.name] = cell;
+  }
   std::map<std::string, std::vector<Artifact>> files;
   for (const Artifact& artifact : store.artifacts(run)) files[artifact.cell].push_back(artifact);
 

@@ -38,8 +38,8 @@ Artifact copy_for_upload(const Artifact& artifact, WheelName name, const fs::pat
     fs::copy_file(artifact.path, copy.path, fs::copy_options::skip_existing);
     return copy;
   }
-  fs::remove(copy.path);
-  stamp_wheel(artifact.path, name, copy.path);
+  // Cells can share a file.
+  if (!fs::exists(copy.path)) stamp_wheel(artifact.path, name, Owned::vacant(copy.path));
   copy.derived_from = artifact.sha256;
   copy.sha256 = sha256_file(copy.path);
   copy.size = fs::file_size(copy.path);
@@ -47,11 +47,16 @@ Artifact copy_for_upload(const Artifact& artifact, WheelName name, const fs::pat
   return copy;
 }
 
-void twine(const Strings& arguments, const Variables& settings, const char* hint) {
-  Command command{.argv = {"twine", "--no-color"}, .env = host_variables()};
+void twine(const Strings& arguments, const Variables& settings, const char* hint,
+           std::optional<std::chrono::seconds> timeout = {}) {
+  Command command{.argv = {"twine", "--no-color"}, .env = host_variables(), .timeout = timeout};
   append(command.argv, arguments);
   for (const auto& [name, value] : settings) (*command.env)[name] = value;
   const ProcessResult result = run_process(command);
+  if (result.timed_out) {
+    throw Error("the upload URL did not answer in time",
+                "check that this machine can reach it; running this again uploads the rest");
+  }
   if (!result.ok())
     throw Error(
         fmt::format("twine {} failed:\n{}", arguments[0], trim(result.output + result.error)),
@@ -93,16 +98,22 @@ std::vector<Action> upload_release(const Release& release, const Destination& to
     if (std::any_of(earlier.begin(), earlier.end(), is_same)) continue;
     actions.push_back({"upload", copy.file});
     if (to.dry_run) continue;
+    // twine would wait for ever.
+    constexpr std::uint64_t fewest_bytes_a_second = 20'000;
+    const std::chrono::seconds patience(30 + copy.size / fewest_bytes_a_second);
+    to.on_wait(fmt::format("uploading {}, for up to {}", copy.file,
+                           format_duration(static_cast<double>(patience.count()))));
     // In a variable, since the address may hold a password.
     twine({"upload", "--non-interactive", "--disable-progress-bar", copy.path},
           {{"TWINE_REPOSITORY_URL", to.address}},
           "check TWINE_USERNAME and TWINE_PASSWORD, and that the version is new; running this "
-          "again uploads the rest");
+          "again uploads the rest",
+          patience);
     if (!copy.derived_from.empty()) {
       std::ignore = store.blobs().put_file(copy.path);
       store.record_copy(copy);
     }
-    store.record_publication({target, copy.file, copy.sha256, copy.run, copy.cell});
+    store.record_publications({{target, copy.file, copy.sha256, copy.run, copy.cell}});
   }
   return actions;
 }

@@ -122,6 +122,8 @@ std::string section(const PageCell& cell, std::size_t index) {
 
 }  // namespace
 
+bool is_html_page(const std::string& text) { return text.starts_with(head); }
+
 std::string html_page(const Page& page) {
   const RunRecord& run = page.run;
   std::string text = head;

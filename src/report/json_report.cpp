@@ -139,12 +139,14 @@ std::string plan_json(const Plan& plan, const std::vector<CellForecast>& forecas
 }
 
 std::string actions_json(const std::vector<Action>& actions, const Strings& left_out,
-                         bool dry_run) {
+                         const Strings& warnings, bool dry_run) {
   const auto fields = [](const Action& action) -> Json {
     return {{"action", action.verb}, {"path", action.path}};
   };
-  return document(
-      {{"dry_run", dry_run}, {"changes", list_of(actions, fields)}, {"left_out", left_out}});
+  return document({{"dry_run", dry_run},
+                   {"changes", list_of(actions, fields)},
+                   {"left_out", left_out},
+                   {"warnings", warnings}});
 }
 
 std::string gc_json(const Collected& store, const Trimmed& cache, bool dry_run) {
@@ -152,7 +154,10 @@ std::string gc_json(const Collected& store, const Trimmed& cache, bool dry_run) 
       {{"dry_run", dry_run},
        {"artifacts", list_of(store.artifacts, artifact_fields)},
        {"store",
-        {{"files", store.files}, {"bytes", store.bytes}, {"bytes_left", store.bytes_left}}},
+        {{"files", store.files},
+         {"bytes", store.bytes},
+         {"bytes_left", store.bytes_left},
+         {"doubted_runs", store.doubted_runs}}},
        {"cache", {{"entries", cache.entries}, {"bytes", cache.bytes}, {"busy", cache.was_busy}}}});
 }
 
@@ -291,7 +296,7 @@ std::string error_json(const Error& error) {
             {"file", or_null(where.source ? where.source->name : "")},
             {"line", where.line > 0 ? Json(where.line) : Json()}};
   };
-  return document({{"errors", list_of(error.diagnostics(), fields)}});
+  return document({{"ok", false}, {"errors", list_of(error.diagnostics(), fields)}});
 }
 
 }  // namespace wheelgrid

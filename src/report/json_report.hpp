@@ -41,7 +41,8 @@ std::string artifacts_json_piece(const std::vector<Artifact>& page, bool is_firs
 std::string artifact_details_json(const std::vector<Artifact>& artifacts, const JobRecord& build,
                                   const JobRecord& finish, const std::string& provenance,
                                   const Blobs& blobs);
-std::string actions_json(const std::vector<Action>& actions, const Strings& left_out, bool dry_run);
+std::string actions_json(const std::vector<Action>& actions, const Strings& left_out,
+                         const Strings& warnings, bool dry_run);
 std::string gc_json(const Collected& store, const Trimmed& cache, bool dry_run);
 std::string audit_json(const std::vector<AuditReport>& reports);
 std::string moved_json(const Strings& runs, std::size_t files, std::uint64_t bytes);

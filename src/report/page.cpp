@@ -51,8 +51,9 @@ Page make_page(const RunRecord& run, const std::vector<CellRecord>& cells, Store
     for (const std::string& id : record.jobs) {
       const JobRecord job = store.job(id);
       add_gpu_bytes(cell, job, blobs);
-      const bool is_cause =
-          job.outcome.status == Status::failed && !succeeded(record.outcome.status);
+      const bool is_cause = job.outcome.status == Status::failed;
+      // As that of a rebuild, which left the cell as it was.
+      if (is_cause && succeeded(record.outcome.status)) continue;
       const bool is_telling = is_cause || (!shows_failure && job.step != Step::finish);
       if (!is_telling || job.log_blob.empty() || !blobs.has(job.log_blob)) continue;
       cell.log_tail = tail_of(blobs.path(job.log_blob));

@@ -29,6 +29,8 @@ Page make_page(const RunRecord& run, const std::vector<CellRecord>& cells, Store
 
 /// Needs no other file, and runs no script.
 std::string html_page(const Page& page);
+/// Whether `html_page` gave this.
+bool is_html_page(const std::string& text);
 std::string markdown_page(const Page& page);
 
 }  // namespace wheelgrid

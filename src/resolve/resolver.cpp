@@ -17,6 +17,29 @@ std::string backend_request(Manifest manifest) {
   return "backend\n" + serialize(manifest);
 }
 
+/// A package that the build took from an index of its own comes from there in the test too.
+void follow_index(const Requirement& built_with, const Strings& dependencies,
+                  std::vector<Requirement>& wanted, Recipe& test) {
+  if (built_with.index.empty()) return;
+  const Requirement tied{requirement_name(built_with.spec), built_with.index, built_with.pre};
+  bool is_named = false;
+  bool is_certain = false;
+  for (const Requirement& requirement : wanted) {
+    if (requirement_name(requirement.spec) != tied.spec) continue;
+    if (!requirement.index.empty()) return;
+    is_named = is_certain = true;
+  }
+  for (const std::string& dependency : dependencies) {
+    if (requirement_name(dependency) != tied.spec) continue;
+    is_named = true;
+    is_certain = is_certain || !contains(dependency, ';');
+  }
+  // Asking for one that has a marker would install it whatever that says. Its index only comes
+  // first.
+  if (is_certain) wanted.push_back(tied);
+  if (is_named) test.requirements.push_back(tied);
+}
+
 }  // namespace
 
 Manifest Resolver::resolve(const Recipe& recipe, const LockedSource& source,
@@ -31,35 +54,43 @@ Manifest Resolver::resolve(const Recipe& recipe, const LockedSource& source,
   return with_requirements(manifest, source, progress);
 }
 
-Manifest Resolver::resolve_test(Manifest test, std::vector<Requirement> wanted,
+Manifest Resolver::resolve_test(Manifest test, const std::vector<LocalWheel>& wheels,
                                 const Manifest& build, Progress& progress) {
   const Blobs& blobs = site_.store.blobs();
   const EnvironmentLock environment = lock_environment(site_, locks_, test.recipe, progress);
   test.driver = driver_digest();
   test.environment = blobs.put_text(serialize(environment));
-  for (const Requirement& built_with : build.recipe.requirements) {
-    const auto is_same = [&](const Requirement& other) {
-      return requirement_name(other.spec) == requirement_name(built_with.spec);
-    };
-    const auto has_own_index = [&](const Requirement& other) {
-      return is_same(other) && !other.index.empty();
-    };
-    if (built_with.index.empty() || std::none_of(wanted.begin(), wanted.end(), is_same) ||
-        std::any_of(wanted.begin(), wanted.end(), has_own_index)) {
-      continue;
-    }
-    wanted.push_back({requirement_name(built_with.spec), built_with.index, built_with.pre});
-    test.recipe.requirements.push_back(wanted.back());
+  std::vector<Requirement> wanted = test.recipe.requirements;
+  Strings at_hand;
+  Strings dependencies;
+  for (const LocalWheel& wheel : wheels) {
+    at_hand.push_back(wheel.project);
+    append(dependencies, wheel.dependencies);
   }
+  const auto is_at_hand = [&](const Requirement& requirement) {
+    return contains(at_hand, requirement_name(requirement.spec));
+  };
+  if (dependencies.empty() && std::all_of(wanted.begin(), wanted.end(), is_at_hand)) {
+    test.requirements = blobs.put_text("");
+    return test;
+  }
+  for (const Requirement& built_with : build.recipe.requirements)
+    follow_index(built_with, dependencies, wanted, test.recipe);
+  for (const std::string& project : at_hand) wanted.push_back({project});
+
   Strings preferred;
   for (const auto& pin : pins_in(blobs.read(build.requirements))) preferred.push_back(pin.second);
-  const auto lock = [&] {
+  // By what the wheels need, and not by their bytes, so that a new wheel keeps the lock.
+  Strings request = {Requirements::request(test.recipe, environment, wanted)};
+  append(request, preferred);
+  for (const LocalWheel& wheel : wheels)
+    request.push_back(wheel.project + " needs " + join(wheel.dependencies, "\t"));
+  for (const Requirement& requirement : test.recipe.requirements)
+    request.push_back(requirement.index);
+  test.requirements = blobs.put_text(locks_.get(join(request, "\n"), [&] {
     return Requirements(site_, test.recipe, environment, uv_for(test, progress), progress)
-        .lock(wanted, preferred);
-  };
-  const std::string request =
-      Requirements::request(test.recipe, environment, wanted) + '\n' + join(preferred, "\n");
-  test.requirements = blobs.put_text(wanted.empty() ? "" : locks_.get(request, lock));
+        .lock(wanted, preferred, wheels);
+  }));
   return test;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "environment/requirements.hpp"
 #include "resolve/lock_book.hpp"
 #include "resolve/sources.hpp"
 
@@ -17,9 +18,9 @@ class Resolver {
   Manifest resolve(const Recipe& recipe, const LockedSource& source,
                    const std::map<std::string, std::string>& inputs, Progress& progress);
 
-  /// Locks the environment of `test`, and `wanted` in it. Those packages that `build` had too keep
-  /// their version and index, unless `wanted` says otherwise.
-  Manifest resolve_test(Manifest test, std::vector<Requirement> wanted, const Manifest& build,
+  /// Locks the environment of `test`, and in it the packages that the test and `wheels` require.
+  /// Those that `build` had too keep their version and index, unless the test says otherwise.
+  Manifest resolve_test(Manifest test, const std::vector<LocalWheel>& wheels, const Manifest& build,
                         Progress& progress);
 
   /// Only a running backend can say what else it requires. This remembers its answer for the same

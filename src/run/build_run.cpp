@@ -8,8 +8,8 @@
 #include "base/sha256.hpp"
 #include "base/units.hpp"
 #include "run/control.hpp"
+#include "run/courier.hpp"
 #include "run/setup.hpp"
-#include "run/wheelhouse.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -54,83 +54,6 @@ void describe_sources(Setup& setup, const Matrix& matrix, const std::stop_token&
   for (const std::string& path : paths) run.inputs.emplace_back("uncommitted", path);
 }
 
-/// Takes news of cells to the store, the output folder and the observer.
-class Courier {
- public:
-  Courier(Setup& setup, const BuildOptions& options, Observer& observer)
-      : setup_(setup), options_(options), store_(setup.site.store), observer_(observer) {
-    if (!options.trial && !options.deal) wheelhouse_.emplace(options.out, store_.blobs());
-    const Graph& graph = setup.graph;
-    for (std::size_t cell = 0; cell < graph.cells.size() && !options.shard.empty(); ++cell) {
-      const std::vector<std::size_t> jobs = graph.jobs_of(cell);
-      if (std::none_of(jobs.begin(), jobs.end(),
-                       [&](std::size_t task) { return graph.jobs[task].is_assigned; }))
-        of_other_shards_.insert(graph.cells[cell].name);
-    }
-    for (const Artifact& artifact : store_.artifacts(setup.site.run))
-      had_files_.insert(artifact.cell);
-  }
-
-  [[nodiscard]] bool concerns(const CellRecord& cell) const {
-    return !of_other_shards_.contains(cell.name);
-  }
-  [[nodiscard]] std::size_t cell_count() const {
-    return setup_.graph.cells.size() - of_other_shards_.size();
-  }
-
-  void add(const CellRecord& cell) {
-    if (concerns(cell)) news_.push_back(cell);
-  }
-
-  /// Lets the other shards of the run use a job that has succeeded.
-  void add(const Job& job) {
-    if ((options_.deal || !options_.shard.empty()) && job.is_assigned &&
-        succeeded(job.outcome.status))
-      tasks_[job.identity()].job = job.attempt.id;
-  }
-
-  /// Each commit waits for the disk, so this takes all the news that has gathered at once.
-  void deliver() {
-    const std::vector<CellRecord> news = std::exchange(news_, {});
-    std::vector<CellRecord> to_record = news;
-    // A second attempt that gave nothing takes nothing from the first, nor a shard from another.
-    std::erase_if(to_record, [&](const CellRecord& cell) {
-      return options_.trial || (cell.artifacts.empty() && had_files_.contains(cell.name)) ||
-             (!options_.shard.empty() && cell.build_status == Status::not_run);
-    });
-    store_.record_shared_tasks(setup_.site.run, std::exchange(tasks_, {}));
-    store_.record_run_locks(setup_.site.run, setup_.locks.take_new_pins());
-    store_.record_cells(setup_.site.run, to_record);
-    for (const CellRecord& cell : to_record) {
-      // The newer run may have filled this folder already.
-      if (!wheelhouse_ || cell.outcome.status == Status::superseded ||
-          !placed_.insert(cell.name).second)
-        continue;
-      wheelhouse_->place(cell.name, cell.artifacts);
-    }
-    for (const CellRecord& cell : news) {
-      if (cell.outcome.status != Status::running && !options_.deal) observer_.cell_done(cell);
-    }
-  }
-
-  void finish() {
-    deliver();
-    if (wheelhouse_) wheelhouse_->write_summary();
-  }
-
- private:
-  Setup& setup_;
-  const BuildOptions& options_;
-  Store& store_;
-  std::optional<Wheelhouse> wheelhouse_;  // A trial leaves no files.
-  Observer& observer_;
-  std::vector<CellRecord> news_;
-  std::set<std::string> had_files_;
-  std::set<std::string> placed_;
-  std::set<std::string> of_other_shards_;
-  std::map<std::string, SharedTask> tasks_;
-};
-
 void record_deal(const Graph& graph, const BuildOptions& options, const std::string& run,
                  Store& store) {
   std::map<std::string, SharedTask> tasks;
@@ -165,7 +88,7 @@ RunReport run_matrix(const MatrixRequest& request, const Matrix& matrix,
   if (options.run.empty()) describe_sources(setup, matrix, stop, run);
 
   store.close_dead_runs();
-  store.expire();
+  store.expire(store.overdue_runs({}).runs, Store::Expiry::reversible);
   const FileLock alive =
       store.begin_run(run, options.trial ? std::vector<CellRecord>() : graph.cells);
   RunControl control(store, run.id, stop);
@@ -176,12 +99,10 @@ RunReport run_matrix(const MatrixRequest& request, const Matrix& matrix,
   JobExecutor executor(setup.services(observer), graph.jobs, setup.settings);
   const auto conclude = [&](std::size_t task, Outcome outcome) {
     if (outcome.status == Status::cancelled) outcome.status = control.status(outcome.status);
-    for (const CellRecord* cell : graph.conclude(task, outcome, store, run.id)) {
-      courier.add(*cell);
-      if (matrix.run.fail_fast && graph.has_failed()) control.fail_fast();
-    }
+    for (const CellRecord* cell : graph.conclude(task, outcome, store, run.id)) courier.add(*cell);
     courier.add(graph.jobs[task]);
     if (outcome.status == Status::built) courier.deliver();
+    if (matrix.run.fail_fast && graph.has_failed()) control.fail_fast();
   };
   const auto tick = [&] {
     courier.deliver();

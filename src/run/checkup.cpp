@@ -6,6 +6,7 @@
 #include "base/sha256.hpp"
 #include "base/units.hpp"
 #include "engine/emulation.hpp"
+#include "environment/cache_folder.hpp"
 #include "resolve/toolchain.hpp"
 #include "run/graph.hpp"
 #include "run/job_log.hpp"
@@ -115,12 +116,16 @@ Checkup check_machine(const Matrix& matrix, const BuildOptions& options, const f
        fmt::format("{}, {}", count_of(static_cast<std::size_t>(usable_cores()), "core"),
                    format_size(usable_memory()))});
   checkup.machine.push_back(attempt("store", [&] {
-    const Store readable(store, Store::Access::read);
+    Store(store, Store::Access::read).check_registry();
     return "";
   }));
   if (checkup.machine.back().ok)
     checkup.machine.back() = check_folder("store", "WHEELGRID_STORE", store);
   checkup.machine.push_back(check_folder("cache", "WHEELGRID_CACHE", options.cache));
+  if (const Strings damaged = damaged_cache_entries(options.cache); !damaged.empty()) {
+    checkup.machine.push_back({"toolchains", false, "damaged: " + join(damaged, ", "),
+                               "the next job that needs one installs it again, over the network"});
+  }
   if (matrix.cells.empty()) return checkup;
   const Check cells = attempt("cells", [&] {
     checkup.cells = check_cells(matrix, options, gpus, observer);

@@ -62,6 +62,7 @@ std::vector<CellRecord*> Graph::conclude(std::size_t task, const Outcome& outcom
     // A test can be skipped for a part's sake while the cell is still being built.
     if (!has_ended(last_jobs_[index].finish)) continue;
     update_cell(index);
+    apply_fault(index);
     if (jobs[task].step == Step::finish && succeeded(outcome.status)) {
       for (const StoredFile& file : jobs[task].attempt.outputs) {
         if (is_internal(file.name)) continue;
@@ -73,6 +74,23 @@ std::vector<CellRecord*> Graph::conclude(std::size_t task, const Outcome& outcom
     ended.push_back(&cell);
   }
   return ended;
+}
+
+const CellRecord& Graph::fail_cell(const std::string& name, const Outcome& outcome) {
+  const auto cell = std::find_if(cells.begin(), cells.end(),
+                                 [&](const CellRecord& other) { return other.name == name; });
+  const auto index = static_cast<std::size_t>(cell - cells.begin());
+  faults_[index] = outcome;
+  setbacks[jobs.size() + index] = {name, outcome, {}, {name}};
+  if (!cell->optional) worst_ = Status::failed;
+  apply_fault(index);
+  return *cell;
+}
+
+void Graph::apply_fault(std::size_t index) {
+  if (faults_.contains(index) && cells[index].outcome.status != Status::running &&
+      cells[index].outcome.status != Status::failed)
+    cells[index].outcome = faults_[index];
 }
 
 Status Graph::status() const {

@@ -49,6 +49,8 @@ class Graph {
   /// to come has its artifacts, and the status `running`.
   std::vector<CellRecord*> conclude(std::size_t task, const Outcome& outcome, const Store& store,
                                     const std::string& run);
+  /// Fails a cell for a cause outside its jobs, unless one of those has. Returns the cell.
+  const CellRecord& fail_cell(const std::string& name, const Outcome& outcome);
   /// The worst that befell a cell that is not optional.
   [[nodiscard]] Status status() const;
   [[nodiscard]] bool has_failed() const { return worst_ == Status::failed; }
@@ -66,6 +68,7 @@ class Graph {
   void list_jobs(std::size_t task, std::vector<std::size_t>& list) const;
   [[nodiscard]] bool has_ended(std::size_t task) const { return jobs[task].has_ended; }
   void update_cell(std::size_t index);
+  void apply_fault(std::size_t index);
   void blame(CellRecord& cell, std::size_t task);
 
   struct LastJobs {
@@ -75,6 +78,7 @@ class Graph {
 
   std::vector<LastJobs> last_jobs_;                           // By cell.
   std::map<std::size_t, std::vector<std::size_t>> cells_of_;  // By finish or test job.
+  std::map<std::size_t, Outcome> faults_;                     // From `fail_cell`, by cell.
 
   Status worst_ = Status::cached;
 };

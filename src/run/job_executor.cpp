@@ -23,6 +23,9 @@ void diagnose(Outcome& outcome, const Strings& tail, const Recipe& recipe) {
   }
 }
 
+/// Unwinds a finish job that was begun outside the budget, and has found that it must repair.
+class RepairIsDue : public std::exception {};
+
 }  // namespace
 
 JobExecutor::JobExecutor(const Services& services, std::vector<Job>& jobs, ExecutorOptions options)
@@ -74,7 +77,11 @@ std::optional<Outcome> JobExecutor::prepare(std::size_t task, const std::stop_to
     if (auto outcome = resolve(job, attempt)) return outcome;
     job.attempt.impure = is_impure(attempt.manifest, site_.store.blobs());
     if (job.step != Step::finish) return std::nullopt;
-    return finish(job, attempt);
+    try {
+      return finish(job, attempt, [](const auto&...) -> StepResult { throw RepairIsDue(); });
+    } catch (const RepairIsDue&) {
+      return std::nullopt;
+    }
   });
 }
 
@@ -134,12 +141,18 @@ Outcome JobExecutor::take_from_elsewhere(Job& job, Attempt& attempt) {
           "build it there and use `wheelgrid artifacts add CELL FILE`, or pass --only os=linux"};
 }
 
+Limits JobExecutor::limits_of(const Job& job) {
+  Limits limits = rations_.limits_for(*job.build);
+  if (job.step == Step::finish) limits.threads = 1;
+  return runner_.fit(needs_of(job), limits);
+}
+
 Limits JobExecutor::limits(std::size_t task) {
   const PlannedBuild& build = *jobs_[task].build;
   attempts_[task].limits = build.limits;
   // A store that cannot be read fails the job a moment later, with the cause.
   outcome_or_error([&] {
-    attempts_[task].limits = runner_.fit(needs_of(jobs_[task]), rations_.limits_for(build));
+    attempts_[task].limits = limits_of(jobs_[task]);
     return std::nullopt;
   });
   return attempts_[task].limits;
@@ -150,6 +163,7 @@ std::optional<Outcome> JobExecutor::execute(std::size_t task, int threads,
   Job& job = jobs_[task];
   Attempt& attempt = attempts_[task];
   auto outcome = guarded(task, [&] {
+    if (job.step == Step::finish) return repair_and_finish(job, attempt);
     return job.step == Step::test ? test(job, attempt) : build(job, attempt, threads);
   });
   if (!outcome || outcome->status != Status::failed || !job.is_recorded()) return outcome;
@@ -166,9 +180,17 @@ std::optional<Outcome> JobExecutor::execute(std::size_t task, int threads,
 
 std::string JobExecutor::plan_retry(const Job& job, Attempt& attempt, const Outcome& outcome,
                                     int threads) {
-  if (outcome.reason == Reason::oom && job.step == Step::build) {
-    if (!rations_.tighten(*job.build, threads, attempt.limits.memory_per_thread)) return {};
-    return threads > 1 ? fmt::format("with {}", threads / 2) : "alone";
+  if (outcome.reason == Reason::oom && job.step != Step::test) {
+    const std::uint64_t had = attempt.limits.memory_per_thread;
+    if (!rations_.tighten(*job.build, threads, had)) return {};
+    if (threads > 1) return fmt::format("with {}", threads / 2);
+    // The budget of a cluster is more than any one of its nodes can give.
+    bool gets_more = false;
+    outcome_or_error([&] {
+      gets_more = limits_of(job).memory_per_thread > had;
+      return std::nullopt;
+    });
+    return gets_more ? "alone" : "";
   }
   if (outcome.reason == Reason::disk_full || attempt.retries == options_.run.retries) return {};
   return fmt::format("({} of {})", ++attempt.retries, options_.run.retries);
@@ -182,12 +204,13 @@ bool JobExecutor::is_fresh(const std::string& attempt) {
 bool JobExecutor::look_up(Job& job, const Manifest& manifest) {
   const Blobs& blobs = site_.store.blobs();
   const std::string key = job.attempt.key = blobs.put_text(serialize(manifest));
-  const bool is_forced = options_.force && job.step != Step::finish && job.build->is_chosen;
+  const bool is_forced = options_.force && job.build->is_chosen;
   auto found = site_.store.find_finished(key);
   if (found && (is_forced || (locks_.refreshing() && found->impure)) && !is_fresh(found->id))
     return false;
   if (remote_.is_on() && found) remote_.offer_job(shared_name(key, blobs), *found, false);
-  if (remote_.is_on() && !found && !is_forced) {
+  // What passed elsewhere does not lift a failure here.
+  if (remote_.is_on() && !found && !is_forced && !site_.store.standing_failure(key)) {
     found = remote_.find_job(shared_name(key, blobs), locks_.refreshing());
     if (!found || found->key != key) return false;
     found->source_blob = job.source.archive;
@@ -224,25 +247,37 @@ Outcome JobExecutor::test(Job& job, Attempt& attempt) {
   return run(job, request, log).outcome;
 }
 
-Outcome JobExecutor::finish(Job& job, Attempt& attempt) {
-  JobLog& log = *attempt.log;
+Outcome JobExecutor::finish(Job& job, Attempt& attempt, const Repairer& repair) {
   const auto built = deserialize<Manifest>(site_.store.blobs().read(attempt.manifest.build));
-  Repairer repair;
-  if (built.driver != built_elsewhere) {
-    repair = [&](const StoredFile& wheel, const std::string& command) {
-      return run_repair(site_, request_for(jobs_[job.needs.at(0)], built, log),
-                        resolver_.repair_tools_for(built, log), wheel, command, log);
-    };
-  }
-
-  StepResult result = run_finish(site_, attempt.manifest, repair, log);
+  StepResult result = run_finish(
+      site_, attempt.manifest, built.driver == built_elsewhere ? Repairer() : repair, *attempt.log);
   job.attempt.outputs = std::move(result.outputs);
   return result.outcome;
 }
 
+Outcome JobExecutor::repair_and_finish(Job& job, Attempt& attempt) {
+  if (claim_key(job, attempt)) return {Status::cached};
+  JobLog& log = *attempt.log;
+  const Blobs& blobs = site_.store.blobs();
+  const auto built = deserialize<Manifest>(blobs.read(attempt.manifest.build));
+  job.attempt.impure = is_impure(built, blobs);
+  return finish(job, attempt, [&](const StoredFile& wheel, const std::string& command) {
+    StepRequest request =
+        repair_request(request_for(jobs_[job.needs.at(0)], built, log),
+                       resolver_.repair_tools_for(built, log), wheel, command, blobs);
+    request.bounds.memory = attempt.limits.memory_per_thread;
+    std::ignore = blobs.put_text(serialize(request.manifest));
+    // With no key, so that a wheel which nobody has audited is never taken for the job's result.
+    JobRecord unkeyed = job.attempt;
+    unkeyed.key.clear();
+    return runner_.run(unkeyed, request, log);
+  });
+}
+
 bool JobExecutor::claim_key(Job& job, Attempt& attempt) {
   JobLog& log = *attempt.log;
-  const fs::path file = site_.store.lock_file(job.attempt.key);
+  const Owned lock_file = site_.store.lock_file(job.attempt.key);
+  const fs::path& file = lock_file.path();
   attempt.key_lock.reset();
   attempt.key_lock.emplace(FileLock::acquire(file, log.stop(), [&] {
     const std::string holder = read_file(file);
@@ -251,7 +286,7 @@ bool JobExecutor::claim_key(Job& job, Attempt& attempt) {
     log.phase(text);
     log.note(text);
   }));
-  write_file(file, fmt::format("{} of run {}", job.name, site_.run));
+  lock_file.write(fmt::format("{} of run {}", job.name, site_.run));
   return look_up(job, attempt.manifest);
 }
 
@@ -297,7 +332,7 @@ std::optional<Outcome> JobExecutor::guarded(std::size_t task,
     attempt.log->rest();
     if (options_.purpose != Purpose::run || !job.is_assigned) return outcome;
     if (outcome && outcome->status > Status::cached) record(job, *attempt.log, *outcome);
-    if (outcome) fs::remove(attempt.log->path());
+    if (outcome) (site_.store.live_folder(site_.run) / attempt.log->path().filename()).remove();
     return outcome;
   });
   if (outcome) {
@@ -325,7 +360,10 @@ void JobExecutor::record(Job& job, const JobLog& log, Outcome& outcome) {
   if (options_.trial) stored.key.clear();
   site_.store.record_job(stored);
   const Blobs& blobs = site_.store.blobs();
-  if (remote_.is_on() && succeeded(outcome.status) && !stored.key.empty())
+  // A failed test goes there too, in the place of any pass.
+  const bool is_news =
+      succeeded(outcome.status) || (job.step == Step::test && outcome.status == Status::failed);
+  if (remote_.is_on() && is_news && !stored.key.empty())
     remote_.offer_job(shared_name(stored.key, blobs), stored, true);
   if (!attempt.log_blob.empty()) observer_.job_logged(attempt, blobs.path(attempt.log_blob));
   job.attempt = std::move(attempt);

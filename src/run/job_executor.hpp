@@ -84,7 +84,9 @@ class JobExecutor : public Executor {
   /// True if a finished job has the key by the time that this one holds it.
   bool claim_key(Job& job, Attempt& attempt);
   Outcome build(Job& job, Attempt& attempt, int threads);
-  Outcome finish(Job& job, Attempt& attempt);
+  Outcome finish(Job& job, Attempt& attempt, const Repairer& repair);
+  Outcome repair_and_finish(Job& job, Attempt& attempt);
+  Limits limits_of(const Job& job);
   Outcome test(Job& job, Attempt& attempt);
   /// How a failed job is to be tried again, in words; empty if it is not.
   std::string plan_retry(const Job& job, Attempt& attempt, const Outcome& outcome, int threads);

@@ -1,6 +1,7 @@
 #include "run/rebuild.hpp"
 
 #include <map>
+#include <set>
 
 #include "wheel/inspect.hpp"
 #include "wheel/name.hpp"
@@ -15,6 +16,15 @@ std::string without_build_tag(const std::string& file) {
 }
 
 }  // namespace
+
+void keep_cells_of_run(Matrix& matrix, Store& store, const std::string& run) {
+  std::set<std::string> names;
+  for (const CellRecord& cell : store.cells(run)) names.insert(cell.name);
+  std::erase_if(matrix.cells, [&](const Cell& cell) { return !names.contains(cell.name); });
+  if (!matrix.cells.empty()) return;
+  throw Error("run " + run + " has none of these cells",
+              "it has " + join({names.begin(), names.end()}, ", "), Fault::usage);
+}
 
 void mark_published_names(Matrix& matrix, Store& store, const std::string& run) {
   std::map<std::string, std::map<std::string, std::string>> by_cell;

@@ -7,6 +7,9 @@
 
 namespace wheelgrid {
 
+/// Drops the cells that were not selected for `run`. Throws if that leaves none.
+void keep_cells_of_run(Matrix& matrix, Store& store, const std::string& run);
+
 /// Tells the cells which of their file names in `run` are published, and so cannot get other bytes.
 void mark_published_names(Matrix& matrix, Store& store, const std::string& run);
 

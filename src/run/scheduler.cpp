@@ -189,7 +189,7 @@ class Scheduler {
       hold(task, 0, 0);
       if (outcome) {
         finish(task, *outcome);
-      } else if (!compiles(task)) {
+      } else if (tasks_[task].pool == Pool::test || tasks_[task].pool == Pool::gpu_test) {
         to_test_.insert(task);
       } else {
         if (to_execute_.empty()) waiting_since_ = Clock::now();

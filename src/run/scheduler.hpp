@@ -14,7 +14,7 @@ namespace wheelgrid {
 
 /// What a task waits for before it executes.
 enum class Pool {
-  none,     // It comes to an outcome in `prepare`.
+  none,     // It is prepared even after a stop. If it must execute, that is as `compile`.
   compile,  // A share of the threads and the memory.
   test,     // These two wait only for others of their kind, so that no test stands behind builds.
   gpu_test,

@@ -1,73 +1,164 @@
 #include "run/wheelhouse.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
-#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
 
-using Sums = std::map<std::string, std::string>;  // Digests by file name.
+using Sums = std::map<std::string, std::string>;
 constexpr const char* sums_name = "SHA256SUMS";
+constexpr const char* ignore_all = "*\n";
 
-Sums read_sums(const fs::path& folder) {
+Sums read_sums(const fs::path& file) {
   Sums sums;
-  if (!fs::is_regular_file(folder / sums_name)) return sums;
-  for (const std::string& line : split(read_file(folder / sums_name), '\n')) {
-    if (line.size() > 66) sums[line.substr(66)] = line.substr(0, 64);
+  if (!fs::is_regular_file(file)) return sums;
+  for (const std::string& line : split(read_file(file), '\n')) {
+    if (line.size() > 66 && is_inner_name(line.substr(66)))
+      sums[line.substr(66)] = line.substr(0, 64);
   }
   return sums;
 }
 
-void write_sums(const fs::path& folder, const Sums& sums) {
-  if (sums == read_sums(folder)) return;
+std::string sums_text(const Sums& sums) {
   std::string text;
   for (const auto& [file, digest] : sums) text += fmt::format("{}  {}\n", digest, file);
-  if (text.empty()) {
-    fs::remove(folder / sums_name);
-  } else {
-    replace_file(folder / sums_name, text);
-  }
+  return text;
 }
 
-bool holds(const fs::path& file, const std::string& digest) {
-  return fs::is_regular_file(fs::symlink_status(file)) && sha256_file(file) == digest;
+bool is_taken(const fs::path& path) {
+  std::error_code under_a_file;
+  return fs::exists(fs::symlink_status(path, under_a_file));
+}
+
+/// Removes the recorded files that are not wanted, and returns the names of those that are there.
+std::set<std::string> clear_out(const fs::path& folder, const Sums& recorded, const Sums& wanted) {
+  for (const auto& [name, digest] : recorded) {
+    if (wanted.contains(name) && wanted.at(name) == digest) continue;
+    if (const auto stale = Owned::file(folder / name, digest)) stale->remove();
+  }
+  std::set<std::string> present;
+  for (const auto& [name, digest] : wanted) {
+    if (Owned::file(folder / name, digest)) present.insert(name);
+  }
+  return present;
+}
+
+void require_room(const fs::path& folder, const std::string& name) {
+  fs::path path = folder / name;
+  while (!is_taken(path)) path = path.parent_path();
+  if (path != folder / name && fs::is_directory(path)) return;
+  throw Error(path.string() + " is in the way, and is not as wheelgrid wrote it",
+              "move it elsewhere, or name another folder with --out; the cell's files are "
+              "registered, and are not built again");
+}
+
+Owned make_records(const fs::path& folder) {
+  if (is_taken(folder) && !fs::is_directory(folder))
+    throw Error(folder.string() + " is no folder", "name another with --out", Fault::usage);
+  // Ignoring itself keeps the checkout clean, and the wheels out of later snapshots.
+  if (fs::create_directories(folder)) write_file(folder / ".gitignore", ignore_all);
+  return Owned::make_folder(folder / ".wheelgrid");
 }
 
 }  // namespace
 
-Wheelhouse::Wheelhouse(fs::path folder, const Blobs& blobs)
-    : folder_(std::move(folder)), blobs_(blobs) {
-  // Ignoring itself keeps the checkout clean, and the wheels out of later snapshots.
-  if (fs::create_directories(folder_)) write_file(folder_ / ".gitignore", "*\n");
+Wheelhouse::Wheelhouse(fs::path folder, Store& store)
+    : folder_(std::move(folder)), blobs_(store.blobs()), records_(make_records(folder_)) {
+  const FileLock alone = lock();
+  // Written last, so it tells that the folder has been looked over.
+  const Owned ignored = records_ / ".gitignore";
+  if (fs::exists(ignored.path())) return;
+  adopt_first_release(store);
+  ignored.write(ignore_all);
 }
 
-void Wheelhouse::place(const std::string& cell, const std::vector<Artifact>& artifacts) const {
-  const fs::path folder = folder_ / cell;
+FileLock Wheelhouse::lock() const { return FileLock::acquire(records_.path() / ".lock", {}); }
+
+Owned Wheelhouse::record_of(const std::string& cell) const {
+  return records_ / (cell.empty() ? sums_name : cell);
+}
+
+// It kept no record but the SHA256SUMS files themselves, which a user can have written too.
+void Wheelhouse::adopt_first_release(Store& store) {
+  const Sums summary = read_sums(folder_ / sums_name);
+  const bool is_made_here = Owned::file(folder_ / ".gitignore", sha256(ignore_all)).has_value();
+  const auto adopt = [&](const std::string& cell, const Sums& listed, Sums files) {
+    files[sums_name] = sha256(sums_text(listed));
+    if (Owned::file(folder_ / cell / sums_name, files[sums_name]))
+      record_of(cell).replace(sums_text(files));
+  };
+  bool has_cells = false;
+  for (const fs::path& path : entries_of(folder_)) {
+    const std::string cell = path.filename();
+    if (cell.starts_with('.') || ::access(path.c_str(), X_OK) != 0) continue;
+    const Sums sums = read_sums(path / sums_name);
+    const auto is_ours = [&](const auto& file) {
+      const auto in_summary = summary.find(cell + '/' + file.first);
+      return store.has_artifact(cell, file.first, file.second) ||
+             (is_made_here && file.first.ends_with(".whl") && in_summary != summary.end() &&
+              in_summary->second == file.second);
+    };
+    if (sums.empty() || !std::all_of(sums.begin(), sums.end(), is_ours)) continue;
+    adopt(cell, sums, sums);
+    has_cells = true;
+  }
+  const auto is_in_a_cell = [](const auto& file) { return contains(file.first, '/'); };
+  if (has_cells && std::all_of(summary.begin(), summary.end(), is_in_a_cell))
+    adopt("", summary, {});
+}
+
+void Wheelhouse::update(const std::string& cell, Sums files, const Sums& listed) {
+  const fs::path folder = fs::absolute(cell.empty() ? folder_ : folder_ / cell);
+  const Owned record = record_of(cell);
+  const Sums recorded = read_sums(record.path());
+  const std::string text = sums_text(listed);
+  if (!text.empty()) files[sums_name] = sha256(text);
+  const std::set<std::string> present = clear_out(folder, recorded, files);
+  PendingFile::remove_abandoned(folder);
+  if (!text.empty() && !present.contains(sums_name) && is_taken(folder / sums_name)) {
+    files.erase(sums_name);
+    unwritten_.push_back(folder / sums_name);
+  }
+  for (const auto& file : files) {
+    if (!present.contains(file.first)) require_room(folder, file.first);
+  }
+
+  // Before the files, so that a kill leaves none that is not recorded.
+  if (files != recorded) record.replace(sums_text(files));
+  for (const auto& [name, digest] : files) {
+    if (present.contains(name) || name == sums_name) continue;
+    fs::create_directories((folder / name).parent_path());
+    blobs_.copy_out(digest, Owned::vacant(folder / name));
+  }
+  if (files.contains(sums_name) && !present.contains(sums_name))
+    Owned::vacant(folder / sums_name).replace(text);
+  if (files.empty() && !recorded.empty() && !cell.empty()) remove_if_empty(folder);
+}
+
+void Wheelhouse::place(const std::string& cell, const std::vector<Artifact>& artifacts) {
   Sums sums;
   for (const Artifact& artifact : artifacts) sums[artifact.file] = artifact.sha256;
-  for (const auto& [file, digest] : read_sums(folder)) {
-    const bool inside = !file.starts_with('/') && !contains(split(file, '/'), "..");
-    if (inside && !sums.contains(file) && holds(folder / file, digest)) fs::remove(folder / file);
-  }
-  for (const auto& [file, digest] : sums) {
-    if (holds(folder / file, digest)) continue;
-    fs::create_directories((folder / file).parent_path());
-    blobs_.copy_out(digest, folder / file);
-  }
-  write_sums(folder, sums);
-  if (fs::is_directory(folder) && fs::is_empty(folder)) fs::remove(folder);
+  const FileLock alone = lock();
+  update(cell, sums, sums);
 }
 
-void Wheelhouse::write_summary() const {
+void Wheelhouse::write_summary() {
+  const FileLock alone = lock();
   Sums all;
-  for (const auto& entry : fs::directory_iterator(folder_)) {
-    if (!entry.is_directory()) continue;
-    for (const auto& [file, digest] : read_sums(entry.path())) {
-      if (fs::exists(entry.path() / file)) all[entry.path().filename() / file] = digest;
+  for (const fs::path& record : entries_of(records_.path())) {
+    const fs::path cell = record.filename();
+    if (cell.string().starts_with('.')) continue;
+    for (const auto& [file, digest] : read_sums(record)) {
+      if (file != sums_name && is_taken(folder_ / cell / file)) all[cell / file] = digest;
     }
   }
-  write_sums(folder_, all);
+  update("", {}, all);
 }
 
 }  // namespace wheelgrid

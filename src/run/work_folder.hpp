@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/owned.hpp"
 #include "engine/engines.hpp"
 
 namespace wheelgrid {
@@ -12,15 +13,19 @@ class WorkFolder {
  public:
   WorkFolder(const fs::path& cache, const std::string& run, Engines& engines);
   WorkFolder(WorkFolder&&) = delete;
-  ~WorkFolder() { remove_tree(path_); }
+  ~WorkFolder() { folder_.remove(); }
+
+  static void remove_dead(const fs::path& cache, Engines& engines);
 
   [[nodiscard]] const fs::path& cache() const { return cache_; }
-  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] const fs::path& path() const { return folder_.path(); }
 
  private:
+  WorkFolder(fs::path cache, const std::string& run, const FileLock& sweeping);
+
   fs::path cache_;
-  fs::path path_;
-  std::optional<FileLock> alive_;
+  Owned folder_;
+  FileLock alive_;
 };
 
 }  // namespace wheelgrid

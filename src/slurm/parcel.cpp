@@ -36,6 +36,18 @@ fs::path spool_of(const Store& store) {
   return fs::absolute(folder) / sha256(host_identity() + store.folder().string()).substr(0, 16);
 }
 
+Parcel Parcel::make(const fs::path& spool) {
+  return Parcel(Owned::make_folder(spool / random_hex(16)));
+}
+
+std::optional<Parcel> Parcel::find(const fs::path& folder) {
+  const auto owned = Owned::folder(folder, [](const fs::path& unmarked) {
+    return is_hex(unmarked.filename().native(), 16) && fs::is_empty(unmarked / ".alive") &&
+           json::parse(read_file(unmarked / "order.json")).contains("manifest");
+  });
+  return owned ? std::optional(Parcel(*owned)) : std::nullopt;
+}
+
 void Parcel::pack(const Order& order, const Blobs& blobs) const {
   const StepRequest& request = order.request;
   Strings digests = recorded_blobs(order);
@@ -45,7 +57,7 @@ void Parcel::pack(const Order& order, const Blobs& blobs) const {
     fs::create_directories(file.parent_path());
     std::error_code other_filesystem;
     fs::create_hard_link(blobs.path(digest), file, other_filesystem);
-    if (!fs::exists(file)) blobs.copy_out(digest, file);
+    if (!fs::exists(file)) blobs.copy_out(digest, Owned::vacant(file));
   }
   const json fields = {
       {"attempt", serialize(order.attempt)},
@@ -59,7 +71,7 @@ void Parcel::pack(const Order& order, const Blobs& blobs) const {
       {"threads_per_compiler", request.threads_per_compiler},
       {"engine", order.engine},
       {"read_only", order.remotes_are_read_only}};
-  replace_file(folder_ / "order.json", fields.dump());
+  (owned_ / "order.json").replace(fields.dump());
 }
 
 Order Parcel::order() const {
@@ -84,8 +96,7 @@ void Parcel::write_result(JobRecord attempt, const StepResult& result) const {
   attempt.outputs = result.outputs;
   attempt.compiles = result.compiles;
   const json fields = {{"attempt", serialize(attempt)}, {"missing", result.missing_requirements}};
-  replace_file(folder_ / "result.json",
-               fields.dump(-1, ' ', false, json::error_handler_t::replace));
+  (owned_ / "result.json").replace(fields.dump(-1, ' ', false, json::error_handler_t::replace));
 }
 
 StepResult Parcel::take_result(const Blobs& blobs) const {

@@ -20,7 +20,12 @@ struct Order {
 /// It holds plain files only: the order, blobs, the log and at last the result.
 class Parcel {
  public:
-  explicit Parcel(fs::path folder) : folder_(std::move(folder)) {}
+  static Parcel make(const fs::path& spool);
+  /// Empty if `folder` is something else.
+  static std::optional<Parcel> find(const fs::path& folder);
+
+  void remove() const noexcept { owned_.remove(); }
+  void write_phase(const std::string& phase) const { (owned_ / "phase").replace(phase); }
 
   [[nodiscard]] const fs::path& folder() const { return folder_; }
   /// By this name it can be cancelled, even if nobody lived to learn its id.
@@ -42,6 +47,9 @@ class Parcel {
   [[nodiscard]] std::optional<JobRecord> salvage(const Blobs& blobs) const;
 
  private:
+  explicit Parcel(Owned folder) : owned_(std::move(folder)), folder_(owned_.path()) {}
+
+  Owned owned_;
   fs::path folder_;
 };
 

@@ -7,18 +7,20 @@
 namespace wheelgrid {
 
 void recover_slurm_jobs(Store& store, Observer& observer) {
-  const auto warn = [&](const std::string& message) {
-    observer.warning({.message = message, .severity = Severity::warning});
+  const auto warn = [&](const std::string& message, const std::string& hint = {}) {
+    observer.warning({.message = message, .hint = hint, .severity = Severity::warning});
   };
   std::size_t taken = 0;
   std::size_t cancelled = 0;
   std::error_code error;
-  for (const auto& entry : fs::directory_iterator(spool_of(store), error)) {
-    const Parcel parcel(entry.path());
+  for (const fs::path& folder : entries_of(spool_of(store))) {
+    const auto found = Parcel::find(folder);
+    if (!found) continue;
+    const Parcel& parcel = *found;
     try {
       // A new one may not be locked yet.
       const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
-      if (!parcel.has_order() && fs::last_write_time(entry.path(), error) > long_ago) continue;
+      if (!parcel.has_order() && fs::last_write_time(folder, error) > long_ago) continue;
       const auto dead = FileLock::try_acquire(parcel.lock_file());
       if (!dead) continue;
       if (const auto job = parcel.salvage(store.blobs())) {
@@ -28,11 +30,12 @@ void recover_slurm_jobs(Store& store, Observer& observer) {
         SlurmClient::cancel(parcel.job_name());
         ++cancelled;
       }
+      parcel.remove();
     } catch (const std::exception& exception) {
       if (as_error(exception).fault() == Fault::disk_full) throw;
-      warn(fmt::format("cannot take in {}: {}", entry.path().string(), exception.what()));
+      warn(fmt::format("cannot take in {}: {}", folder.string(), exception.what()),
+           "it is kept, and the next build tries again; remove that folder to give it up");
     }
-    remove_tree(entry.path());
   }
   if (taken + cancelled == 0) return;
   warn(fmt::format("a run that died left {} in Slurm: {} finished and taken in, {} cancelled",

@@ -31,16 +31,19 @@ class BatchJob {
         site_(site),
         order_(order),
         progress_(progress),
-        parcel_(spool_of(site.store) / random_hex(16)),
+        parcel_(Parcel::make(spool_of(site.store))),
         alive_(FileLock::acquire(parcel_.lock_file(), {})) {}
   BatchJob(BatchJob&&) = delete;
 
   ~BatchJob() {
+    bool is_left_over = false;
     outcome_or_error([&] {
+      is_left_over = parcel_.has_result() && !is_taken_;
       if (!parcel_.has_result()) SlurmClient::cancel(parcel_.job_name());
       return std::nullopt;
     });
-    remove_tree(parcel_.folder());
+    // The next run takes in a result that this one could not.
+    if (!is_left_over) parcel_.remove();
   }
 
   /// False if Slurm takes no more for now.
@@ -81,7 +84,11 @@ class BatchJob {
       log_read_ += log.gcount();
       progress_.write({buffer.data(), static_cast<std::size_t>(log.gcount())});
     }
-    if (has_ended) return parcel_.take_result(site_.store.blobs());
+    if (has_ended) {
+      StepResult result = parcel_.take_result(site_.store.blobs());
+      is_taken_ = true;
+      return result;
+    }
     std::string phase;
     if (std::getline(std::ifstream(parcel_.phase_file()), phase)) progress_.phase(phase);
     return std::nullopt;
@@ -144,6 +151,7 @@ class BatchJob {
   std::optional<Clock::time_point> ended_;
   std::streamoff log_read_ = 0;
   bool has_started_ = false;
+  bool is_taken_ = false;
 };
 
 class SlurmRunner : public Runner {

@@ -19,10 +19,10 @@ namespace {
 /// The submitter reads all else from the log.
 class PhaseWriter : public Observer {
  public:
-  explicit PhaseWriter(fs::path file) : file_(std::move(file)) {}
+  explicit PhaseWriter(const Parcel& parcel) : parcel_(parcel) {}
 
   void job_phase(const std::string& /*job*/, const std::string& phase) override {
-    if (std::exchange(phase_, phase) != phase) replace_file(file_, phase);
+    if (std::exchange(phase_, phase) != phase) parcel_.write_phase(phase);
   }
   void run_started(const RunRecord& /*run*/, const Budget& /*budget*/) override {}
   void job_line(const std::string& /*job*/, const std::string& /*line*/) override {}
@@ -31,7 +31,7 @@ class PhaseWriter : public Observer {
   void warning(const Diagnostic& /*diagnostic*/) override {}
 
  private:
-  fs::path file_;
+  const Parcel& parcel_;
   std::string phase_;
 };
 
@@ -74,7 +74,9 @@ StepResult do_order(const Order& order, const Parcel& parcel, const fs::path& ca
 }  // namespace
 
 void work_on_parcel(const fs::path& folder, const fs::path& cache, const std::stop_token& stop) {
-  const Parcel parcel(folder);
+  const auto found = Parcel::find(folder);
+  if (!found) throw Error(folder.string() + " holds no job for this node");
+  const Parcel& parcel = *found;
   Order order = parcel.order();
   const std::stop_source end;
   const std::stop_callback forward(stop, [&] { end.request_stop(); });
@@ -89,7 +91,7 @@ void work_on_parcel(const fs::path& folder, const fs::path& cache, const std::st
     }
   });
 
-  PhaseWriter observer(parcel.phase_file());
+  PhaseWriter observer(parcel);
   JobLog log(order.attempt.name, parcel.log_file(), secrets_of(order.request.manifest.recipe),
              observer, end.get_token());
   log.note("on node " + host_variable("SLURMD_NODENAME"));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <ctime>
+#include "base/owned.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -19,15 +20,24 @@ std::string checksum(std::string_view bytes) {
   return std::to_string(std::hash<std::string_view>()(bytes));
 }
 
+/// What follows the checksum, if that is right.
+std::optional<std::string> read_entries(const fs::path& file) {
+  if (!fs::is_regular_file(file)) return std::nullopt;
+  const std::string text = read_file(file);
+  const std::size_t line_end = text.find('\n');
+  std::string bytes = text.substr(line_end + 1);
+  if (text.substr(0, line_end) != checksum(bytes)) return std::nullopt;
+  return bytes;
+}
+
 }  // namespace
+
+bool DigestCache::is_sound(const fs::path& file) { return read_entries(file).has_value(); }
 
 DigestCache::DigestCache(fs::path file)
     : file_(std::move(file)), settled_before_(std::time(nullptr) - seconds_to_settle) {
-  if (!fs::is_regular_file(file_)) return;
-  const std::string text = read_file(file_);
-  const std::size_t line_end = text.find('\n');
-  const std::string_view bytes = std::string_view(text).substr(line_end + 1);
-  if (bytes.size() < sizeof(Entry) || text.substr(0, line_end) != checksum(bytes)) return;
+  const std::string bytes = read_entries(file_).value_or("");
+  if (bytes.size() < sizeof(Entry)) return;
   known_.resize(bytes.size() / sizeof(Entry));
   std::memcpy(known_.data(), bytes.data(), known_.size() * sizeof(Entry));
 }
@@ -57,7 +67,7 @@ void DigestCache::save() {
   const std::string bytes(reinterpret_cast<const char*>(seen_.data()),
                           seen_.size() * sizeof(Entry));
   fs::create_directories(file_.parent_path());
-  replace_file(file_, checksum(bytes) + '\n' + bytes);
+  Owned::addressed(file_).replace(checksum(bytes) + '\n' + bytes);
 }
 
 }  // namespace wheelgrid

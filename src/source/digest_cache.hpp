@@ -17,6 +17,8 @@ class DigestCache {
  public:
   /// A file that is missing or damaged, like an empty path, gives an empty cache.
   explicit DigestCache(fs::path file);
+  /// Whether `file` is as `save` wrote it.
+  static bool is_sound(const fs::path& file);
 
   std::string digest_of(const std::string& path, const struct stat& status);
   /// Keeps the files that were asked for, and forgets the rest.

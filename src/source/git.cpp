@@ -86,8 +86,8 @@ std::string Git::state() const {
   return join({head(), tags(), shallow_commits(), run({"ls-files", "-z", "--stage"})}, "\n");
 }
 
-void Git::copy_to(const fs::path& folder) const {
-  const Git copy(folder, stop_);
+void Git::copy_to(const Owned& folder) const {
+  const Git copy(folder.path(), stop_);
   copy.run({"init", "--quiet",
             "--template=", "--object-format=" + trim(run({"rev-parse", "--show-object-format"}))});
   const std::string refs = tags();
@@ -95,17 +95,16 @@ void Git::copy_to(const fs::path& folder) const {
   for (const std::string& line : tokens(refs, "\n")) wanted += tokens(line).at(0) + '\n';
 
   // Through a pipe: given a file name, pack-objects would first write inside the source.
-  const File pack(folder / "pack", O_WRONLY | O_CREAT);
+  const Owned git = folder / ".git";
+  const File pack(git.path() / "objects/pack/pack-source.pack", O_WRONLY | O_CREAT | O_EXCL);
   run({"pack-objects", "--quiet", "--revs", "--indexed-objects", "--stdout"}, wanted, false,
       [&](std::string_view bytes) { pack.write(bytes); });
-  const fs::path git = folder / ".git";
-  fs::rename(pack.path(), git / "objects/pack/pack-source.pack");
   copy.run({"index-pack", ".git/objects/pack/pack-source.pack"});
 
-  write_file(git / "HEAD", head() + '\n');
-  write_file(git / "packed-refs", refs);
+  (git / "HEAD").write(head() + '\n');
+  (git / "packed-refs").write(refs);
   if (const std::string commits = shallow_commits(); !commits.empty()) {
-    write_file(git / "shallow", commits);
+    (git / "shallow").write(commits);
   }
   copy.run({"update-index", "-z", "--index-info"}, run({"ls-files", "-z", "--stage"}));
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/files.hpp"
+#include "base/owned.hpp"
 #include "base/text.hpp"
 
 namespace wheelgrid {
@@ -30,7 +31,7 @@ class Git {
   /// HEAD, its tags and the index. With the files on disk, these decide what `git describe` says.
   [[nodiscard]] std::string state() const;
   /// Makes `folder`/.git a repository with that state, which needs no other.
-  void copy_to(const fs::path& folder) const;
+  void copy_to(const Owned& folder) const;
 
  private:
   /// With `may_fail`, failing gives no output and no error.

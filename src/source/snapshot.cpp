@@ -202,7 +202,7 @@ void Snapshot::archive(const Sink& sink, const std::stop_token& stop) const {
   if (!repository_state_.empty()) {
     const TemporaryFolder copy(scratch_->path());
     const Git git(root_, stop);
-    git.copy_to(copy.path());
+    git.copy_to(copy);
     if (git.state() != repository_state_) {
       throw Error("the repository changed while it was being copied", "run the build again");
     }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/owned.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
 

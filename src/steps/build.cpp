@@ -122,7 +122,7 @@ StepResult run_build(Site& site, const StepRequest& request, Progress& progress)
   concluded.compiles = count_compiles(workspace, progress);
   if (request.failed_tree.empty()) return concluded;
   if (succeeded(concluded.outcome.status)) {
-    remove_tree(request.failed_tree);
+    forget_tree(request.failed_tree);
   } else if (concluded.missing_requirements.empty()) {
     keep_tree(workspace, request.failed_tree);
   }

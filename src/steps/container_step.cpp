@@ -13,7 +13,7 @@ void lay_out_inputs(const Blobs& blobs, const Manifest& manifest, const Workspac
   for (const auto& [name, digest] : manifest.inputs) {
     const fs::path file = workspace.on_host("inputs") / name;
     fs::create_directories(file.parent_path());
-    blobs.copy_out(digest, file);
+    blobs.copy_out(digest, Owned::vacant(file));
     // The store keeps no modes, and a part may have built a program.
     fs::permissions(file, fs::perms(0755));
   }

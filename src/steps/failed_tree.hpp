@@ -8,6 +8,7 @@ namespace wheelgrid {
 
 /// Moves them from a workspace to `place`. A disk that is full costs no more than the tree.
 void keep_tree(const Workspace& workspace, const fs::path& place) noexcept;
+void forget_tree(const fs::path& place);
 /// Moves them back, over the workspace's own. False if there are none.
 bool restore_tree(const fs::path& place, const Workspace& workspace);
 

@@ -2,9 +2,11 @@
 
 #include "audit/audit.hpp"
 #include "base/error.hpp"
+#include "environment/cache_folder.hpp"
 #include "matrix/template.hpp"
 #include "steps/promises.hpp"
 #include "steps/step.hpp"
+#include "store/collect.hpp"
 #include "wheel/inspect.hpp"
 #include "wheel/stamp.hpp"
 
@@ -12,7 +14,7 @@ namespace wheelgrid {
 namespace {
 
 /// Raise this whenever the step checks or changes something new.
-constexpr const char* finish_version = "3";
+constexpr const char* finish_version = "4";
 
 StepResult failure(std::string message, std::string hint) {
   return {.outcome = {Status::failed, Reason::audit, std::move(message), std::move(hint)}};
@@ -72,13 +74,8 @@ class Finisher {
         const PartOutput* origin = builder_of({.path = name, .sha256 = digest}, manifest_.parts);
         WheelContents contents = read(file);
         if (needs_repair(contents)) {
-          const StepResult repaired = repair_(file, repair_command());
-          if (!succeeded(repaired.outcome.status))
-            return refuse(
-                file,
-                failure(
-                    "repair failed: " + repaired.outcome.message,
-                    "the log names the library; make it available, or name it in audit.external"));
+          const StepResult repaired = repair(file);
+          if (!succeeded(repaired.outcome.status)) return refuse(file, repaired);
           file = repaired.outputs.at(0);
           contents = read(file);
         }
@@ -100,6 +97,18 @@ class Finisher {
   }
 
  private:
+  StepResult repair(const StoredFile& wheel) {
+    StepResult result = repair_(wheel, repair_command());
+    std::erase_if(result.outputs, [](const StoredFile& file) { return is_internal(file.name); });
+    if (result.outputs.size() > 1) return failure("repair failed: it left several wheels", {});
+    Outcome& outcome = result.outcome;
+    if (succeeded(outcome.status)) return result;
+    outcome.message = "repair failed: " + outcome.message;
+    if (outcome.reason != Reason::build) return result;
+    return failure(outcome.message,
+                   "the log names the library; make it available, or name it in audit.external");
+  }
+
   /// A cell whose product is bare libraries has promised GPU code as much as one with a wheel.
   std::optional<StepResult> audit_loose_libraries(const std::vector<Library>& libraries) {
     if (libraries.empty()) return std::nullopt;
@@ -175,7 +184,7 @@ class Finisher {
       if (name.file() != fs::path(wheel.name).filename()) {
         progress_.phase("stamp");
         const TemporaryFolder scratch(site_.work);
-        stamp_wheel(blobs_.path(wheel.sha256), name, scratch.path() / "wheel");
+        stamp_wheel(blobs_.path(wheel.sha256), name, scratch / "wheel");
         stamped = blobs_.put_file(scratch.path() / "wheel");
         stamped.name = fs::path(wheel.name).replace_filename(name.file());
       }
@@ -236,10 +245,11 @@ class Finisher {
   }
 
   [[nodiscard]] StepResult refuse(const StoredFile& file, StepResult result) const {
-    const fs::path kept = site_.store.folder() / "rejected" / file.sha256.substr(0, 16) /
-                          fs::path(file.name).filename();
+    const fs::path kept =
+        rejected_path(site_.store.folder(), file.sha256, fs::path(file.name).filename());
     fs::create_directories(kept.parent_path());
-    blobs_.copy_out(file.sha256, kept);
+    if (!fs::exists(kept)) blobs_.copy_out(file.sha256, Owned::vacant(kept));
+    mark_used(kept);
     result.outcome.message += "; it is kept at " + kept.string();
     return result;
   }
@@ -271,10 +281,9 @@ StepResult run_finish(Site& site, const Manifest& manifest, const Repairer& repa
   return Finisher(site, manifest, repair, progress).run();
 }
 
-StepResult run_repair(Site& site, StepRequest build, const CondaLock& tools,
-                      const StoredFile& wheel, const std::string& command, Progress& progress) {
+StepRequest repair_request(StepRequest build, const CondaLock& tools, const StoredFile& wheel,
+                           const std::string& command, const Blobs& blobs) {
   build.failed_tree.clear();
-  const Blobs& blobs = site.store.blobs();
   Manifest& manifest = build.manifest;
   auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
   environment.layers["repair"] = tools;
@@ -285,11 +294,7 @@ StepResult run_repair(Site& site, StepRequest build, const CondaLock& tools,
                                         shell_quote(input), command);
   manifest.recipe.after.clear();
   manifest.recipe.outputs.clear();
-
-  StepResult result = run_build(site, build, progress);
-  std::erase_if(result.outputs, [](const StoredFile& file) { return is_internal(file.name); });
-  if (result.outputs.size() > 1) return failure("it left several wheels", {});
-  return result;
+  return build;
 }
 
 }  // namespace wheelgrid

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "environment/requirements.hpp"
 #include "environment/site.hpp"
 #include "model/records.hpp"
 
@@ -51,13 +52,13 @@ using Repairer = std::function<StepResult(const StoredFile& wheel, const std::st
 StepResult run_finish(Site& site, const Manifest& manifest, const Repairer& repair,
                       Progress& progress);
 
-/// Runs `command` in the environment of `build`, after its `before` hook, since that is where the
-/// libraries to bundle are. The one output is the repaired wheel.
-StepResult run_repair(Site& site, StepRequest build, const CondaLock& tools,
-                      const StoredFile& wheel, const std::string& command, Progress& progress);
+/// Makes of `build` one that runs `command` on `wheel`, after its `before` hook, since that is
+/// where the libraries to bundle are. Its output is the repaired wheel.
+StepRequest repair_request(StepRequest build, const CondaLock& tools, const StoredFile& wheel,
+                           const std::string& command, const Blobs& blobs);
 
-/// What a test needs from an index: its own requirements, and those of the wheels among its inputs.
-std::vector<Requirement> test_requirements(const Manifest& manifest, const Blobs& blobs);
+/// The wheels among its inputs that a test installs.
+std::vector<LocalWheel> wheels_to_test(const Manifest& manifest, const Blobs& blobs);
 
 /// Waits for the test's GPUs. Called last, so that none stands idle while packages install.
 using GpuClaim = std::function<std::vector<Gpu>()>;

@@ -31,7 +31,7 @@ StoredFile Blobs::put(const std::function<void(const Sink&)>& produce) const {
   stored.sha256 = hash.finish();
   if (holds_ != nullptr) holds_->add(stored.sha256);
   create_synced(path(stored.sha256).parent_path());
-  file.commit(path(stored.sha256));
+  file.commit(Owned::addressed(path(stored.sha256)));
   return stored;
 }
 
@@ -80,10 +80,25 @@ std::string Blobs::read(const std::string& digest) const {
   return text;
 }
 
-void Blobs::copy_out(const std::string& digest, const fs::path& destination) const {
-  const PendingFile file(destination.parent_path());
+void Blobs::copy_out(const std::string& digest, const Owned& destination) const {
+  const PendingFile file(destination.path().parent_path());
   stream(digest, [&](std::string_view bytes) { file.write(bytes); });
   file.commit(destination);
+}
+
+void Blobs::visit(const std::function<bool(const std::string&)>& each) const {
+  for (const fs::path& folder : entries_of(store_ / "blobs")) {
+    for (const fs::path& file : entries_of(folder)) {
+      const std::string name = file.filename();
+      if (is_digest(name) && file == path(name) && fs::is_regular_file(file) && !each(name)) return;
+    }
+  }
+}
+
+bool Blobs::is_empty() const {
+  bool is_empty = true;
+  visit([&](const std::string& /*digest*/) { return is_empty = false; });
+  return is_empty;
 }
 
 }  // namespace wheelgrid

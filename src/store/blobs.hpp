@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/files.hpp"
+#include "base/owned.hpp"
 #include "model/manifest.hpp"
 #include "store/holds.hpp"
 
@@ -39,7 +39,11 @@ class Blobs {
   /// Throws unless the blob is intact.
   [[nodiscard]] std::string read(const std::string& digest) const;
   /// `destination` appears whole or not at all. Throws unless the blob is intact.
-  void copy_out(const std::string& digest, const fs::path& destination) const;
+  void copy_out(const std::string& digest, const Owned& destination) const;
+
+  /// Passes on the digest of each blob, until `each` returns false.
+  void visit(const std::function<bool(const std::string&)>& each) const;
+  [[nodiscard]] bool is_empty() const;
 
  private:
   void stream(const std::string& digest, const Sink& sink) const;

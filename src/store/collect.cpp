@@ -1,12 +1,16 @@
 #include "store/collect.hpp"
 
 #include <algorithm>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
 
-std::uint64_t size_needed(Store& store, const std::string& cutoff) {
-  store.mark_needed(cutoff);
+std::uint64_t size_needed(Store& store, const Strings& expiring) {
+  store.mark_needed(expiring);
   std::uint64_t total = 0;
   store.visit_needed([&](const std::string& digest) {
     std::error_code missing;
@@ -16,63 +20,110 @@ std::uint64_t size_needed(Store& store, const std::string& cutoff) {
   return total;
 }
 
-/// The earliest cutoff, from the request's on, under which the store is small enough.
-std::string choose_cutoff(Store& store, const CollectRequest& request) {
-  if (!request.max_size) return request.cutoff;
-  Strings cutoffs = {request.cutoff};
-  // The letter sorts after the time itself, so that the run falls before it.
-  for (const RunRecord& run : store.runs())
-    cutoffs.push_back(std::max(run.started + 'z', request.cutoff));
-  std::sort(cutoffs.begin(), cutoffs.end());
-  return *std::partition_point(cutoffs.begin(), cutoffs.end() - 1, [&](const std::string& cutoff) {
-    return size_needed(store, cutoff) > *request.max_size;
-  });
+/// `due`, and as few of the store's first runs as make the rest fit.
+Strings with_oldest_runs(Store& store, const Strings& due, std::uint64_t max_size) {
+  const std::vector<RunRecord> newest_first = store.runs();
+  const auto with_oldest = [&](std::size_t count) {
+    Strings runs = due;
+    for (std::size_t index = newest_first.size() - count; index < newest_first.size(); ++index)
+      runs.push_back(newest_first[index].id);
+    return runs;
+  };
+  std::vector<std::size_t> counts(newest_first.size() + 1);
+  std::iota(counts.begin(), counts.end(), 0);
+  return with_oldest(*std::partition_point(
+      counts.begin(), counts.end() - 1,
+      [&](std::size_t count) { return size_needed(store, with_oldest(count)) > max_size; }));
 }
 
 /// What killed processes were writing, and the wheels that failed their audit long ago.
 void remove_leftovers(const fs::path& store) {
-  const auto now = fs::file_time_type::clock::now();
-  for (const auto& [folder, days] : {std::pair("incoming", 1), std::pair("rejected", 30)}) {
-    std::error_code error;
-    for (const auto& entry : fs::directory_iterator(store / folder, error)) {
-      const auto written = fs::last_write_time(entry.path(), error);
-      if (!error && written < now - std::chrono::days(days)) remove_tree(entry.path());
+  PendingFile::remove_abandoned(store / "incoming");
+  const auto long_ago = fs::file_time_type::clock::now() - std::chrono::days(30);
+  const auto is_old_copy = [&](const fs::path& file) {
+    return fs::last_write_time(file) < long_ago &&
+           file == rejected_path(store, sha256_file(file), file.filename());
+  };
+  for (const fs::path& folder : entries_of(store / "rejected")) {
+    for (const fs::path& path : entries_of(folder)) {
+      const auto copy = Owned::file_if(path, is_old_copy);
+      if (!copy) continue;
+      copy->remove();
+      remove_if_empty(folder);
     }
   }
 }
 
-}  // namespace
-
-Collected collect_garbage(Store& store, const CollectRequest& request) {
-  if (!request.dry_run) store.close_dead_runs();
-  const Holds::Freeze freeze(store.folder());
-  const std::string cutoff = choose_cutoff(store, request);
-  if (!request.dry_run) store.expire(cutoff);
-  store.mark_needed(cutoff);
-
-  Collected collected;
-  Strings garbage;
-  fs::create_directories(store.folder() / "blobs");
-  for (const auto& entry : fs::recursive_directory_iterator(store.folder() / "blobs")) {
-    if (!entry.is_regular_file()) continue;
-    const std::string digest = entry.path().filename();
-    const bool stays = store.is_needed(digest) || freeze.held.contains(digest);
-    (stays ? collected.bytes_left : collected.bytes) += entry.file_size();
-    if (!stays) garbage.push_back(digest);
+bool has_room_for(const std::function<void()>& write) {
+  try {
+    write();
+    return true;
+  } catch (const Error& error) {
+    if (error.fault() != Fault::disk_full) throw;
+    return false;
   }
-  std::sort(garbage.begin(), garbage.end());
+}
+
+/// By digest.
+std::map<std::string, Owned> find_garbage(Store& store, const Holds::Freeze& freeze,
+                                          Collected& collected) {
+  std::map<std::string, Owned> garbage;
+  store.blobs().visit([&](const std::string& digest) {
+    const fs::path path = store.blobs().path(digest);
+    if (store.is_needed(digest) || freeze.held.contains(digest)) {
+      collected.bytes_left += fs::file_size(path);
+      return true;
+    }
+    // A row spares the hashing of a large file, and vouches for one that is damaged.
+    const auto blob = store.is_output(digest) ? Owned::addressed(path) : Owned::file(path, digest);
+    if (blob) {
+      collected.bytes += fs::file_size(path);
+      garbage.emplace(digest, *blob);
+    }
+    return true;
+  });
   collected.files = garbage.size();
   store.visit_artifacts({}, [&](const std::vector<Artifact>& page) {
     for (const Artifact& artifact : page) {
-      if (std::binary_search(garbage.begin(), garbage.end(), artifact.sha256))
-        collected.artifacts.push_back(artifact);
+      if (garbage.contains(artifact.sha256)) collected.artifacts.push_back(artifact);
     }
   });
+  return garbage;
+}
+
+}  // namespace
+
+fs::path rejected_path(const fs::path& store, const std::string& digest, const fs::path& name) {
+  return store / "rejected" / digest.substr(0, 16) / name;
+}
+
+Collected collect_garbage(Store& store, const CollectRequest& request) {
+  if (!request.dry_run) {
+    remove_leftovers(store.folder());
+    has_room_for([&] { store.close_dead_runs(); });
+  }
+  const Holds::Freeze freeze(store.folder());
+  const Overdue overdue = store.overdue_runs(request.ageing);
+  const Strings expiring =
+      request.max_size ? with_oldest_runs(store, overdue.runs, *request.max_size) : overdue.runs;
+  const auto expire = [&] { store.expire(expiring, Store::Expiry::final); };
+  const bool is_expired = !request.dry_run && has_room_for(expire);
+  store.mark_needed(expiring);
+
+  Collected collected{.doubted_runs = overdue.doubted};
+  const std::map<std::string, Owned> garbage = find_garbage(store, freeze, collected);
   if (request.dry_run) return collected;
-  // Rows first: a crash then strands a file, and leaves no row without one.
-  store.forget_blobs(garbage);
-  for (const std::string& digest : garbage) fs::remove(store.blobs().path(digest));
-  remove_leftovers(store.folder());
+  Strings digests;
+  for (const auto& blob : garbage) digests.push_back(blob.first);
+  const auto forget = [&] { store.forget_blobs(digests); };
+  // Rows first, so that a crash leaves no row without its file; but on a full disk, only the files
+  // can make room for the rows.
+  const bool is_recorded = is_expired && has_room_for(forget);
+  for (const auto& blob : garbage) blob.second.remove();
+  if (!is_recorded) {
+    expire();
+    forget();
+  }
   return collected;
 }
 

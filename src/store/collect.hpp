@@ -8,8 +8,8 @@
 namespace wheelgrid {
 
 struct CollectRequest {
-  std::string cutoff;  // Runs that started before this expire, beside those that are due.
-  std::optional<std::uint64_t> max_size;  // And the oldest ones, until the rest fits.
+  Ageing ageing;
+  std::optional<std::uint64_t> max_size;  // The oldest runs expire too, until the rest fits.
   bool dry_run = false;
 };
 
@@ -18,7 +18,11 @@ struct Collected {
   std::uint64_t bytes = 0;
   std::uint64_t bytes_left = 0;
   std::vector<Artifact> artifacts;  // Those whose files went.
+  std::size_t doubted_runs = 0;     // Kept, since only a leap of the clock makes them due.
 };
+
+/// Where a copy of a wheel that failed its audit lies, until a collection finds it old.
+fs::path rejected_path(const fs::path& store, const std::string& digest, const fs::path& name);
 
 /// Deletes the blobs that nothing needs. Other processes may use the store meanwhile.
 Collected collect_garbage(Store& store, const CollectRequest& request);

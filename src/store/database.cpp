@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include <sys/stat.h>
 #include "base/error.hpp"
 
 namespace wheelgrid {
@@ -23,6 +24,9 @@ int bind(sqlite3_stmt* statement, int index, const Database::Argument& argument)
 }  // namespace
 
 Database::Database(const fs::path& file) : file_(file), connection_(nullptr, sqlite3_close) {
+  // SQLite would create it as 0644, whatever the umask allows. Not with open(2): closing the file
+  // would drop the locks of this process's other connections.
+  if (file != ":memory:") ::mknod(file.c_str(), S_IFREG | 0666, 0);
   sqlite3* connection = nullptr;
   const int code = sqlite3_open(file.c_str(), &connection);
   connection_.reset(connection);
@@ -34,10 +38,16 @@ Database::Database(const fs::path& file) : file_(file), connection_(nullptr, sql
 
 void Database::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;
-  if (code == SQLITE_FULL) throw os_error("write " + file_.string(), ENOSPC);
+  const int cause =
+      code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(connection_.get()) : 0;
+  if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT)
+    throw os_error("write " + file_.string(), ENOSPC);
+  const bool is_damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
   throw Error(fmt::format("cannot use {}: {}", file_.string(), sqlite3_errmsg(connection_.get())),
-              "check that this is a wheelgrid store and that you may write to it, or name "
-              "another with --store");
+              is_damaged ? "if this is a wheelgrid store, restore that file from a backup; or name "
+                           "another store with --store"
+                         : "check that this is a wheelgrid store and that you may write to it, or "
+                           "name another with --store");
 }
 
 Database::Rows Database::query(const std::string& sql, const std::vector<Argument>& arguments) {
@@ -70,6 +80,14 @@ void Database::for_each_row(const std::string& sql, const std::vector<Argument>&
 void Database::run_script(const std::string& sql) {
   const std::scoped_lock lock(mutex_);
   check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::fill_list(const std::string& name, const Strings& items) {
+  run_script(fmt::format(
+      "CREATE TEMP TABLE IF NOT EXISTS {0} (item TEXT PRIMARY KEY) WITHOUT ROWID; DELETE FROM {0}",
+      name));
+  for (const std::string& item : items)
+    query("INSERT OR IGNORE INTO " + name + " VALUES (?)", {item});
 }
 
 void Database::transaction(const std::function<void()>& body) {

@@ -30,6 +30,8 @@ class Database {
   void for_each_row(const std::string& sql, const std::vector<Argument>& arguments,
                     const std::function<void(const Strings&)>& visit);
   void run_script(const std::string& sql);
+  /// Makes `name` a temporary table of `items`, in the column `item`.
+  void fill_list(const std::string& name, const Strings& items);
   /// Commits if `body` returns, and rolls back if it throws.
   void transaction(const std::function<void()>& body);
 

@@ -20,6 +20,9 @@ class Holds {
   /// Call it before looking for the blob. Waits while a collection runs.
   void add(const std::string& digest);
 
+  /// No collection runs while the result lives.
+  [[nodiscard]] FileLock keep_collections_out() const { return FileLock::share(gate_); }
+
   /// While this lives, no process can add a hold.
   struct Freeze {
     explicit Freeze(const fs::path& store);

@@ -26,7 +26,8 @@ std::map<std::string, std::string> selections() {
 
 // SQLite wants a WHERE between a SELECT and its ON CONFLICT.
 constexpr const char* merge_script = R"sql(
-INSERT INTO runs SELECT * FROM new_runs WHERE true ON CONFLICT DO UPDATE SET expired = 0;
+INSERT INTO runs SELECT * FROM new_runs WHERE true
+  ON CONFLICT DO UPDATE SET expired = 0, expires = excluded.expires;
 INSERT INTO run_inputs SELECT * FROM new_run_inputs WHERE (run, kind, value) NOT IN
   (SELECT * FROM run_inputs WHERE run IN (SELECT id FROM new_runs));
 INSERT OR IGNORE INTO run_locks SELECT * FROM new_run_locks;
@@ -56,6 +57,13 @@ INSERT OR IGNORE INTO publications SELECT * FROM new_publications;
 
 )sql";
 
+std::pair<std::string, std::int64_t> place_of(const Tables& piece) {
+  std::int64_t updated = 0;
+  for (const Row& cell : piece.at("cells"))
+    updated = std::max(updated, parse_natural(cell.at("updated")).value_or(0));
+  return {piece.at("runs").at(0).at("started"), updated};
+}
+
 }  // namespace
 
 Strings Store::columns_of(const std::string& table) {
@@ -77,7 +85,7 @@ Tables Store::rows_of(const std::string& run) {
   return tables;
 }
 
-void Store::merge(const std::vector<Tables>& pieces) {
+void Store::merge(std::vector<Tables> pieces) {
   // The names in these statements are the store's own, never those in the piece.
   const auto load = [&](const std::string& table, const std::vector<Row>& rows) {
     database_.run_script(
@@ -91,7 +99,10 @@ void Store::merge(const std::vector<Tables>& pieces) {
       database_.query(insert, values);
     }
   };
-  database_.transaction([&] {
+  // They join this store's order as they were made, whatever their files are called.
+  std::stable_sort(pieces.begin(), pieces.end(),
+                   [](const Tables& a, const Tables& b) { return place_of(a) < place_of(b); });
+  commit_with_receipt([&] {
     for (const Tables& piece : pieces) {
       for (const auto& table : selections()) load(table.first, piece.at(table.first));
       const std::string& id = piece.at("runs").at(0).at("id");

@@ -4,6 +4,11 @@
 #include "store/store.hpp"
 
 namespace wheelgrid {
+namespace {
+
+bool has_run_lock(const fs::path& folder) { return fs::is_empty(folder / ".alive"); }
+
+}  // namespace
 
 FileLock Store::begin_run(const RunRecord& run, const std::vector<CellRecord>& cells) {
   const auto refuse_if_running = [&] {
@@ -13,9 +18,10 @@ FileLock Store::begin_run(const RunRecord& run, const std::vector<CellRecord>& c
     throw Error("run " + run.id + " is still going",
                 "wait for it, or end it with `wheelgrid cancel`", Fault::usage);
   };
-  FileLock alive = FileLock::acquire(live_logs(run.id) / ".alive", {}, refuse_if_running);
-  fs::remove(live_logs(run.id) / ".stop");
-  database_.transaction([&] {
+  const Owned live = Owned::make_folder(live_logs(run.id), has_run_lock);
+  FileLock alive = FileLock::acquire(live.path() / ".alive", {}, refuse_if_running);
+  (live / ".stop").remove();
+  commit_with_receipt([&] {
     database_.query(
         "INSERT INTO runs (id, started, status, matrix_file, profile, date, matrix_blob, run_group,"
         " expires, wheelgrid_version) VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?, ?)"
@@ -36,9 +42,16 @@ FileLock Store::begin_run(const RunRecord& run, const std::vector<CellRecord>& c
 }
 
 void Store::end_run(const RunRecord& run) {
-  database_.query("UPDATE runs SET status = ?, seconds = seconds + ? WHERE id = ?",
-                  {name(run.status), run.seconds, run.id});
-  remove_tree(live_logs(run.id));
+  commit_with_receipt([&] {
+    database_.query("UPDATE runs SET status = ?, seconds = seconds + ? WHERE id = ?",
+                    {name(run.status), run.seconds, run.id});
+  });
+  live_folder(run.id).remove();
+}
+
+Owned Store::live_folder(const std::string& run) const {
+  if (auto folder = Owned::folder(live_logs(run), has_run_lock)) return *folder;
+  throw Error(live_logs(run).string() + " is gone");
 }
 
 fs::path Store::live_log(const std::string& run, const std::string& job_name) const {
@@ -51,7 +64,7 @@ bool Store::is_alive(const std::string& run) const {
 
 void Store::request_stop(const std::string& run, const std::string& why) const {
   try {
-    replace_file(live_logs(run) / ".stop", why);
+    (live_folder(run) / ".stop").replace(why);
   } catch (const Error&) {
     if (is_alive(run)) throw;
   }
@@ -64,8 +77,7 @@ std::string Store::stop_request(const std::string& run) const {
 
 Strings Store::live_runs_of(const std::string& group) {
   Strings runs = first_column(database_.query(
-      "SELECT id FROM runs WHERE run_group = ? AND status = 'running' ORDER BY started, rowid",
-      {group}));
+      "SELECT id FROM runs WHERE run_group = ? AND status = 'running' ORDER BY rowid", {group}));
   std::erase_if(runs, [&](const std::string& run) { return !is_alive(run); });
   return runs;
 }
@@ -97,7 +109,7 @@ std::vector<RunRecord> Store::runs_where(const std::string& condition,
            " FROM runs LEFT JOIN cells ON run = id WHERE " +
                condition +
                " GROUP BY id"
-               " ORDER BY started DESC, runs.rowid DESC",
+               " ORDER BY runs.rowid DESC",
            arguments)) {
     RunRecord run{row[0], row[1], std::stod(row[2]),  parse_status(row[3]), row[4], row[5], row[6],
                   row[7], {},     std::stoul(row[8]), std::stoul(row[9]),   row[10]};

@@ -11,9 +11,10 @@ namespace wheelgrid {
 namespace {
 
 fs::path database_file(const fs::path& folder, Store::Access access) {
-  fs::path file = folder / "registry.sqlite";
+  fs::path file = folder / Store::registry_name;
   if (access == Store::Access::blobs_only) return ":memory:";
-  if (access == Store::Access::read) return fs::exists(file) ? file : ":memory:";
+  if (access == Store::Access::read)
+    return fs::exists(file) && !fs::is_empty(file) ? file : ":memory:";
   std::error_code error;
   fs::create_directories(folder, error);
   if (error || ::access(folder.c_str(), W_OK) != 0) {
@@ -34,6 +35,8 @@ Store::Store(const fs::path& folder, Access access)
       blobs_(folder_, access == Access::write ? &holds_ : nullptr),
       database_(database_file(folder_, access)) {
   migrate(database_);
+  if (access == Access::write) start_receipts();
+  undo_early_expiries();
 }
 
 void Store::record_job(const JobRecord& job) {
@@ -83,9 +86,9 @@ JobRecord Store::job(const std::string& id) {
 std::optional<JobRecord> Store::find_finished(const std::string& key) {
   const auto rows = database_.query(
       "SELECT id FROM jobs WHERE key = ? AND status IN ('built', 'passed')"
-      " ORDER BY started DESC, rowid DESC LIMIT 1",
+      " ORDER BY rowid DESC LIMIT 1",
       {key});
-  if (rows.empty()) return std::nullopt;
+  if (rows.empty() || standing_failure(key)) return std::nullopt;
   // No falling back on an older attempt: a newer one was forced for some reason.
   JobRecord found = job(rows[0][0]);
   for (const StoredFile& file : found.outputs) {
@@ -95,6 +98,23 @@ std::optional<JobRecord> Store::find_finished(const std::string& key) {
     if (!blob->empty() && !blobs_.has(*blob)) blob->clear();
   }
   return found;
+}
+
+std::optional<JobRecord> Store::standing_failure(const std::string& key) {
+  const auto rows = database_.query(
+      "SELECT id, status FROM jobs WHERE key = ? AND key != '' AND step = 'test'"
+      " AND status IN ('passed', 'failed') ORDER BY rowid DESC LIMIT 1",
+      {key});
+  if (rows.empty() || rows[0][1] == name(Status::passed)) return std::nullopt;
+  return job(rows[0][0]);
+}
+
+std::optional<JobRecord> Store::standing_failure(const CellRecord& cell) {
+  for (auto id = cell.jobs.rbegin(); id != cell.jobs.rend(); ++id) {
+    const JobRecord attempt = job(*id);
+    if (attempt.outcome.status == Status::passed) return standing_failure(attempt.key);
+  }
+  return std::nullopt;
 }
 
 std::optional<JobRecord> Store::last_success(const std::string& matrix_file,
@@ -116,6 +136,12 @@ void Store::record_cells(const std::string& run, const std::vector<CellRecord>& 
   });
 }
 
+void Store::record_cell_jobs(const std::string& run, const CellRecord& cell) {
+  for (const std::string& job : cell.jobs) {
+    database_.query("INSERT OR IGNORE INTO cell_jobs VALUES (?, ?, ?)", {run, cell.name, job});
+  }
+}
+
 void Store::record_cell(const std::string& run, const CellRecord& cell) {
   using namespace std::chrono;
   const std::int64_t now =
@@ -125,9 +151,7 @@ void Store::record_cell(const std::string& run, const CellRecord& cell) {
       " seconds = ?, updated = max(updated + 1, ?) WHERE run = ? AND name = ?",
       {name(cell.outcome.status), name(cell.build_status), name(cell.test_status),
        name(cell.outcome.reason), cell.outcome.message, cell.seconds, now, run, cell.name});
-  for (const std::string& job : cell.jobs) {
-    database_.query("INSERT OR IGNORE INTO cell_jobs VALUES (?, ?, ?)", {run, cell.name, job});
-  }
+  record_cell_jobs(run, cell);
   database_.query("UPDATE artifacts SET current = 0 WHERE run = ? AND cell = ?", {run, cell.name});
   for (const Artifact& artifact : cell.artifacts) {
     database_.query(
@@ -166,14 +190,14 @@ void Store::visit_artifacts(const std::string& run,
                             const std::function<void(std::vector<Artifact>)>& visit) {
   const std::string select =
       "SELECT file, sha256, size, cell, a.run, label, job, created, derived_from, expired, pinned,"
-      " EXISTS (SELECT 1 FROM publications WHERE sha256 = a.sha256 AND NOT removed), id"
+      " EXISTS (SELECT 1 FROM publications WHERE sha256 = a.sha256 AND NOT removed), current, id"
       " FROM artifacts a JOIN cells c ON c.run = a.run AND c.name = a.cell ";
   const auto pass_on = [&](const Database::Rows& rows) {
     std::vector<Artifact> page;
     for (const Strings& row : rows) {
       page.push_back({row[0], row[1], std::stoull(row[2]), blobs_.path(row[1]), row[3], row[4],
-                      row[5], row[6], row[7], row[8], row[9] == "1", row[10] == "1",
-                      row[11] == "1"});
+                      row[5], row[6], row[7], row[8], row[9] == "1", row[10] == "1", row[11] == "1",
+                      row[12] == "1"});
     }
     visit(std::move(page));
   };
@@ -199,6 +223,14 @@ std::vector<Artifact> Store::artifacts(const std::string& run) {
     all.insert(all.end(), page.begin(), page.end());
   });
   return all;
+}
+
+bool Store::has_artifact(const std::string& cell, const std::string& file,
+                         const std::string& sha256) {
+  return !database_
+              .query("SELECT 1 FROM artifacts WHERE sha256 = ? AND cell = ? AND file = ? LIMIT 1",
+                     {sha256, cell, file})
+              .empty();
 }
 
 void Store::record_copy(const Artifact& copy) {

@@ -33,7 +33,11 @@ RemoteCache::RemoteCache(const std::string& address, bool read_only, const Blobs
                          const fs::path& scratch, Warn warn, const std::stop_token& stop)
     : blobs_(blobs), scratch_(scratch), warn_(std::move(warn)), is_on_(!address.empty()) {
   if (!attempt([&] {
-        target_ = open_target(address, {.scratch = scratch, .impatient = true, .stop = stop});
+        target_ = open_target(
+            address, {.scratch = scratch,
+                      .impatient = true,
+                      .stop = stop,
+                      .on_wait = [this](const std::string& message) { warn_(message, {}); }});
       }) ||
       read_only)
     return;
@@ -155,18 +159,19 @@ void RemoteCache::keep_uploading(const std::stop_token& done) {
 
 void RemoteCache::upload(const std::vector<Offer>& offers, bool are_new) {
   const TemporaryFolder staging(scratch_);
-  std::map<std::string, fs::path> blobs;
-  std::map<std::string, fs::path> records;
+  const std::string replaces = are_new ? Upload::addressed : "";
+  std::map<std::string, Upload> blobs;
+  std::map<std::string, Upload> records;
   for (const Offer& offer : offers) {
     if (offer.is_new != are_new || !is_on_) continue;
     for (const std::string& digest : offer.blobs)
-      blobs[path_of("blobs", digest)] = blobs_.path(digest);
-    write_file(records[offer.path] = staging.path() / sha256(offer.path),
-               seal(offer.path, offer.text));
+      blobs[path_of("blobs", digest)] = {blobs_.path(digest), replaces};
+    const Owned record = staging / sha256(offer.path);
+    record.write(seal(offer.path, offer.text));
+    records[offer.path] = {record.path(), replaces};
   }
-  const auto existing = are_new ? FileTarget::Existing::replace : FileTarget::Existing::keep;
-  target_->put(blobs, existing);
-  target_->put(records, existing);
+  target_->put(blobs);
+  target_->put(records);
 }
 
 }  // namespace wheelgrid

@@ -173,7 +173,7 @@ Moved export_run(Store& store, const std::string& run, const fs::path& file,
   add("run/", sha256(index), scratch.path() / "index");
   for (const std::string& digest : held) add("blobs/", digest, blobs.path(digest));
   writer.close();
-  pending.commit(file);
+  pending.commit(Owned::requested(file));
   return {{run}, held.size(), fs::file_size(file)};
 }
 
@@ -212,7 +212,7 @@ Moved import_runs(Store& store, const std::vector<fs::path>& archives) {
     });
   }
   if (!wanted.empty()) throw Error("an archive changed while it was being read", "import it again");
-  store.merge(pieces);
+  store.merge(std::move(pieces));
   return moved;
 }
 

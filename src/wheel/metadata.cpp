@@ -12,12 +12,16 @@
 namespace wheelgrid {
 namespace {
 
+constexpr std::size_t most_lines = 500'000;
+
 /// The headers, each line with its end, and where the body starts.
 std::pair<Strings, std::size_t> header_lines(const std::string& text) {
   Strings lines;
   std::size_t at = 0;
   while (at < text.size() && text[at] != '\n' && text[at] != '\r') {
     const std::size_t end = std::min(text.find('\n', at), text.size() - 1) + 1;
+    if (lines.size() == most_lines)
+      throw Error(fmt::format("its metadata has over {} lines of headers, the limit", most_lines));
     lines.push_back(text.substr(at, end - at));
     at = end;
   }
@@ -74,11 +78,14 @@ std::vector<RecordRow> parse_record(const std::string& text) {
     } else if (c == '"' && (quoted || fields.back().empty())) {
       quoted = !quoted;
     } else if (!quoted && c == ',') {
-      fields.emplace_back();
+      // All beyond the third share one, which is dropped.
+      if (fields.size() < 4) fields.emplace_back();
     } else if (!quoted && (c == '\n' || c == '\r')) {
       fields.resize(3);
       if (!fields[0].empty()) rows.push_back({fields[0], fields[1], fields[2]});
-      fields = Strings(1);
+      if (rows.size() > most_lines)
+        throw Error(fmt::format("its RECORD has over {} rows, the limit", most_lines));
+      fields.assign(1, {});
     } else {
       fields.back() += c;
     }

@@ -125,8 +125,8 @@ std::string stamped_version(const std::string& version, const std::string& repla
               Fault::usage);
 }
 
-void stamp_wheel(const fs::path& wheel, const WheelName& name, const fs::path& destination) {
-  Stamper(wheel, name).write(destination);
+void stamp_wheel(const fs::path& wheel, const WheelName& name, const Owned& destination) {
+  Stamper(wheel, name).write(destination.path());
 }
 
 }  // namespace wheelgrid

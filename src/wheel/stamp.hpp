@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/files.hpp"
+#include "base/owned.hpp"
 #include "wheel/name.hpp"
 
 namespace wheelgrid {
@@ -15,6 +15,6 @@ std::string stamped_version(const std::string& version, const std::string& repla
 /// Writes `wheel` to `destination` as the wheel `name`: the dist-info and data folders, METADATA,
 /// WHEEL and RECORD all change together. Other entries are copied without being recompressed, and
 /// equal inputs give equal bytes.
-void stamp_wheel(const fs::path& wheel, const WheelName& name, const fs::path& destination);
+void stamp_wheel(const fs::path& wheel, const WheelName& name, const Owned& destination);
 
 }  // namespace wheelgrid

@@ -34,6 +34,12 @@ TEST(TextTest, PathGlobsKeepToFolders) {
   EXPECT_FALSE(path_glob_matches("src", "src2/a"));
 }
 
+TEST(UnitsTest, ACapitalMAloneMayMeanMonths) {
+  for (const char* text : {"6M", "6 M", "1.5M", "1M2d"}) EXPECT_TRUE(may_mean_months(text)) << text;
+  for (const char* text : {"6m", "6MIN", "1H30M", "180d"})
+    EXPECT_FALSE(may_mean_months(text)) << text;
+}
+
 TEST(UnitsTest, QuantitiesNeedAUnit) {
   EXPECT_EQ(parse_size("4GiB"), 4 * gibibyte);
   EXPECT_EQ(parse_size("1.5 MB"), 1'500'000U);

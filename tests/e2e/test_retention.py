@@ -87,6 +87,7 @@ def test_idle_toolchains_are_trimmed_and_used_ones_stay(conda):
     for name, age in (("toolchains/idle", 40), ("toolchains/used", 1), ("ccache/idle", 40)):
         (conda.cache / name).mkdir(parents=True)
         (conda.cache / name / "file").write_bytes(bytes(1000))
+        (conda.cache / name / ".made-by-wheelgrid").touch()
         os.utime(conda.cache / name, (time.time() - age * 86400,) * 2)
     conda.env["WHEELGRID_STORE"] = str(conda.top / "store")
     assert sorted(conda.json("artifacts", "gc")["cache"]["entries"]) == [

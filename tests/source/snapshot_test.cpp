@@ -41,8 +41,9 @@ class SnapshotTest : public FolderTest, public Progress {
   Strings unpack(const Snapshot& snapshot) {
     std::string bytes;
     snapshot.archive([&](std::string_view piece) { bytes += piece; }, {});
+    fs::remove(path("archive"));
     write_file(path("archive"), bytes);
-    remove_tree(path("copy"));
+    fs::remove_all(path("copy"));
     extract_archive(path("archive"), path("copy"), {}, {});
     return tokens(shell("cd copy; find * ! -type d | LC_ALL=C sort"), "\n");
   }

@@ -32,7 +32,7 @@ TEST_F(StoreTest, ADamagedFileIsNeverServedAndIsMendedByStoringItAgain) {
   write_file(store.blobs().path(digest), "evil");
 
   EXPECT_FALSE(store.find_finished("key"));
-  EXPECT_THAT(error_text([&] { store.blobs().copy_out(digest, path("copy")); }),
+  EXPECT_THAT(error_text([&] { store.blobs().copy_out(digest, Owned::vacant(path("copy"))); }),
               HasSubstr("damaged"));
   EXPECT_FALSE(fs::exists(path("copy")));
   EXPECT_EQ(store.blobs().read(store.blobs().put_text("good")), "good");

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/owned.hpp"
 #include "base/text.hpp"
 
 namespace wheelgrid {
@@ -21,7 +21,7 @@ class FolderTest : public testing::Test {
 
   void write(const fs::path& name, std::string_view text) const {
     fs::create_directories(path(name).parent_path());
-    write_file(path(name), text);
+    (folder_ / name).write(text);
   }
 
  private:

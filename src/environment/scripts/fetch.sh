@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Locks or installs build requirements: fetch.sh lock|install [uv options].
+# Locks or installs requirements: fetch.sh lock|install|install-wheels [uv options].
 # This runs in the cell's own environment, where a requirement that is an sdist must be built.
 set -eu
 wg_scripts=${0%/*}
@@ -20,9 +20,19 @@ if [ "$wg_action" = lock ]; then
   if "$wg_uv" pip compile --help | grep -q -e --prerelease-package; then
     for wg_name in $wg_prereleases; do set -- "$@" "--prerelease-package=$wg_name=allow"; done
   fi
+  for wg_name in $wg_at_hand; do set -- "$@" "--no-emit-package=$wg_name"; done
   # uv keeps the versions that it finds in its output file, where they fit.
   cp preferences.txt "$wg_job/state/lock"
   exec "$wg_uv" pip compile --generate-hashes --no-header --no-annotate "$@" pyproject.toml \
     --output-file "$wg_job/state/lock" >/dev/null 2>"$wg_job/state/errors"
 fi
-"$wg_uv" pip install --no-deps --no-sources --target "$wg_target" "$@" -r requirements.txt
+if [ "$wg_layout" = prefix ]; then
+  # As in a virtual environment, or some Pythons would get a second site-packages.
+  mkdir "$wg_target/lib"
+  ln -s lib "$wg_target/lib64"
+fi
+set -- pip install --no-deps --no-sources "--$wg_layout" "$wg_target" "$@" -r requirements.txt
+[ "$wg_action" = install-wheels ] || exec "$wg_uv" "$@"
+# A failure here is not the last word, and stays out of the log.
+"$wg_uv" "$@" --only-binary :all: 2>"$wg_job/state/said"
+cat "$wg_job/state/said"

@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2154
 # Puts the cell's Python, compiler and GPU toolkit in force, and checks that they are the cell's.
 
-# A writable environment of this job alone, which sees the shared, read-only requirements.
+# A writable environment of this job alone, which sees a build's shared, read-only requirements.
+# Those of a test are in it already.
 use_python() {
   mkdir -p "$wg_job/bin"
   if [ -n "$wg_emulated" ]; then emulate_target; fi
@@ -121,7 +122,8 @@ use_libraries() {
   fi
   if [ "$wg_accel_kind" != cuda ] || [ -z "$wg_accel_from_conda" ]; then return; fi
   # torch's headers include those of cuBLAS and its kin, which come with torch as wheels.
-  for wg_folder in "$VIRTUAL_ENV"/requirements/nvidia/*/include; do
+  for wg_folder in "$VIRTUAL_ENV"/requirements/nvidia/*/include \
+    "$VIRTUAL_ENV"/lib/python*/site-packages/nvidia/*/include; do
     [ -d "$wg_folder" ] || continue
     export CPLUS_INCLUDE_PATH="${CPLUS_INCLUDE_PATH:+$CPLUS_INCLUDE_PATH:}$wg_folder"
   done
