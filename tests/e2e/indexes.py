@@ -24,6 +24,18 @@ def listed(folder):
     return [text for _, _, text in links]
 
 
+def night(release, day, *arguments, code=0):
+    return release.build("--date", f"2026-12-{day}", *arguments, code=code)["run"]
+
+
+def publish(release, *arguments, code=0):
+    return release.json("publish", *arguments, "--to", release.site, code=code)
+
+
+def wheel(day, variant="a", tag=""):
+    return f"tiny-1.0.dev202612{day}+{variant}{tag}-py3-none-any.whl"
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -18,7 +19,7 @@ import pytest
 from tiny_backend import wheel_files, write_zip
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = ROOT / "build/wheelgrid"
+BINARY = Path(os.environ.get("WHEELGRID_BINARY") or ROOT / "build/wheelgrid")
 DEMO = ROOT / "matrices/demo"
 CACHE = Path(os.environ.get("WHEELGRID_CACHE") or ROOT / "build/test-cache")
 HOST_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -46,6 +47,17 @@ def output(*command, **options):
     result = subprocess.run([str(c) for c in command], capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def help_of(*command):
+    """The help of a command and of all under it."""
+    text = output(BINARY, *command, "--help")
+    listing = re.search(r"(?is)\nsubcommands:\n(.*?)\n\n", text)
+    names = re.findall(r"(?m)^  (\w+)", listing[1]) if listing else []
+    found = {" ".join(command): text}
+    for name in names:
+        found.update(help_of(*command, name))
+    return found
 
 
 def wait_until(condition, seconds=120):
@@ -84,6 +96,24 @@ def digests(report):
     return {
         cell["name"]: [file["sha256"] for file in cell["artifacts"]] for cell in report["cells"]
     }
+
+
+def plant(folder, *names):
+    """Writes somebody else's files, and returns a function that finds them unchanged."""
+    files = {folder / name: f"not wheelgrid's: {name}".encode() for name in names}
+    for file, data in files.items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+
+    def check():
+        assert {file: file.read_bytes() for file in files if file.is_file()} == files
+
+    return check
+
+
+def wheel_of(cell):
+    (artifact,) = cell["artifacts"]
+    return artifact
 
 
 def publish_helper(index, version, project="helper", tag="py3-none-any"):
@@ -187,6 +217,20 @@ class Project:
     def compiled(self, cell):
         """The sources that the compiler cache did not have, in the cell's latest build."""
         return self.run("logs", cell).rsplit(" compiled:", 1)[1].splitlines()[0].split()
+
+    def set_clock(self, days):
+        """From now on wheelgrid, but not its jobs, finds the date this many days ahead."""
+        need("faketime")
+        self.prefix = []
+        if days:
+            library = output("faketime", "-m", "-f", "+0", "printenv", "LD_PRELOAD").strip()
+            self.prefix = ["env", f"LD_PRELOAD={library}", f"FAKETIME={days:+}d"]
+            self.prefix += ["DONT_FAKE_MONOTONIC=1", "NO_FAKE_STAT=1"]
+
+    def error(self, *arguments, code=1):
+        """The message and the hint of a command that is refused."""
+        error = self.json(*arguments, code=code)["errors"][0]
+        return f"{error['message']}\n{error['hint']}"
 
     def on_another_machine(self, name="elsewhere", own_cache=False):
         """The same files under another path, with an empty store."""

@@ -9,20 +9,9 @@ import tomllib
 
 import jsonschema
 
-from support import BINARY, ROOT, output
+from support import BINARY, ROOT, help_of, output
 
 MANUAL = "\n".join(page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
-
-
-def help_of(*command):
-    """The help of a command and of all under it."""
-    text = output(BINARY, *command, "--help")
-    listing = re.search(r"(?is)\nsubcommands:\n(.*?)\n\n", text)
-    names = re.findall(r"(?m)^  (\w+)", listing[1]) if listing else []
-    found = {" ".join(command): text}
-    for name in names:
-        found.update(help_of(*command, name))
-    return found
 
 
 def assert_parses(line, folder):

@@ -5,20 +5,8 @@ import shutil
 
 import pytest
 
-from indexes import contents, install, listed, version_in
+from indexes import contents, install, listed, night, publish, version_in, wheel
 from tiny_backend import wheel_files, write_zip
-
-
-def night(release, day, *arguments, code=0):
-    return release.build("--date", f"2026-12-{day}", *arguments, code=code)["run"]
-
-
-def publish(release, *arguments, code=0):
-    return release.json("publish", *arguments, "--to", release.site, code=code)
-
-
-def wheel(day, variant="a", tag=""):
-    return f"tiny-1.0.dev202612{day}+{variant}{tag}-py3-none-any.whl"
 
 
 def test_pages_follow_the_simple_api_and_the_same_bytes_change_nothing(release):

@@ -138,6 +138,21 @@ def test_a_signal_cancels_the_batch_jobs(batch, cluster):
     wait_until(lambda: not processes_with(batch.sleeper) and not cluster.jobs("%i"), 20)
 
 
+def test_a_second_ctrl_c_ends_at_once(batch):
+    hung = batch.top / "hung"
+    batch.add_program("scancel", f"touch {hung}; while [ -e {hung} ]; do sleep 1; done")
+    process = start_one_short_and_one_long(batch)
+    try:
+        process.send_signal(signal.SIGINT)
+        wait_until(hung.exists)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=10) == 130
+    finally:
+        process.kill()
+        hung.unlink()
+    assert batch.json("artifacts", "verify")["ok"]
+
+
 def test_after_the_submitter_dies_the_next_build_takes_in_and_cancels(batch, cluster):
     process = start_one_short_and_one_long(batch)
     process.kill()
@@ -148,6 +163,40 @@ def test_after_the_submitter_dies_the_next_build_takes_in_and_cancels(batch, clu
     assert "1 finished and taken in, 1 cancelled" in batch.stderr
     assert "at work" in batch.run("logs", "short") and batch.json("artifacts", "verify")["ok"]
     wait_until(lambda: not processes_with(batch.sleeper) and not cluster.jobs("%i"), 20)
+
+
+def test_a_finished_job_that_cannot_be_taken_in_yet_is_kept(batch, cluster):
+    process = start_one_short_and_one_long(batch)
+    process.kill()
+    process.communicate()
+    batch.open_gate()
+    wait_until(lambda: len(cluster.jobs("%i")) == 1)
+    (result,) = (batch.top / "store/slurm").glob("*/result.json")
+    aside = (result.parent / "blobs").rename(result.parent / "not yet visible")
+    batch.build("short", "--set", "build.before=true")
+    assert "cannot take in" in batch.stderr and result.exists()
+    aside.rename(result.parent / "blobs")
+    assert batch.build_one("short")["status"] == "cached" and not result.exists()
+
+
+def test_a_job_that_always_runs_out_of_memory_fails_after_its_last_step_down(batch):
+    batch.matrix("build = { before = 'true', memory-per-job = '100MiB' }")
+    # Slurm's verdict is played, since these nodes enforce no limit.
+    batch.add_program("sbatch", f"echo >>{batch.top}/submitted; echo 7")
+    batch.add_program("squeue", "echo '7|OUT_OF_MEMORY|'")
+    process = batch.start("build", *SLURM, "--json")
+    try:
+        (cell,) = json.loads(process.communicate(timeout=30)[0])["cells"]
+    finally:
+        process.kill()
+    assert cell["reason"] == "oom" and len((batch.top / "submitted").read_text()) == 2
+
+
+def test_a_repair_runs_on_a_node(batch):
+    batch.matrix('build.repair = "cp $WHEELGRID_WHEEL $WHEELGRID_OUT"')
+    batch.build(*SLURM)
+    logs = {log["step"]: log["text"] for log in batch.json("logs", "default")["logs"]}
+    assert "on node" in logs["finish"]
 
 
 def test_killing_a_slurmd_mid_build_loses_nothing(batch, cluster):

@@ -1,0 +1,163 @@
+"""Folders that hold other things beside wheelgrid's."""
+
+import hashlib
+import os
+import subprocess
+import time
+
+import pytest
+
+from support import ROOT, output, plant, statuses, wheel_of
+
+HEX = "0123456789abcdef"
+SECOND_WHEEL = ["--set", "build.env.WHEEL_NAME=tiny-2.0-py3-none-any.whl"]
+
+
+def make_old(folder):
+    for path in folder.rglob("*"):
+        os.utime(path, (time.time() - 400 * 86400,) * 2)
+
+
+def test_a_cache_in_a_folder_with_other_things_loses_none_of_them(quick):
+    quick.cache = quick.top / "documents"
+    names = ["work/thesis/notes.txt", "work/loose", "work/doctor-abcdef/notes", "trash/keep/a"]
+    names += ["uv/cache/mine", "conda/pkgs/mine", "digests/" + HEX * 4, "digests/list"]
+    for kind in ("toolchains", "requirements", "ccache", "failed", "sdists", "downloads"):
+        names += [f"{kind}/mine/notes", f"{kind}/{HEX}/notes", f"{kind}/python-{HEX}/notes"]
+    names += [f"failed/{n}/src/notes" for n in range(9)]
+    check = plant(quick.cache, *names)
+    make_old(quick.cache)
+    quick.matrix("build.before = 'false'")
+    quick.run("doctor", *quick.options)
+    check()
+    assert list((quick.cache / "work/thesis").iterdir()) == [quick.cache / names[0]]
+    quick.build(code=1)
+    trimmed = quick.json("artifacts", "gc", "--cache-size", "1B")["cache"]
+    assert not trimmed["busy"] and any(entry.startswith("failed/") for entry in trimmed["entries"])
+    check()
+
+
+def test_entries_of_the_first_releases_cache_are_known_by_what_they_hold(quick):
+    cache = quick.cache = quick.top / "cache"
+    files = {
+        f"toolchains/uv-{HEX}/conda-meta/history": "",
+        f"toolchains/uv-{HEX}.txt": "@EXPLICIT\n",
+        f"requirements/{HEX}/six-1.0.dist-info/INSTALLER": "uv",
+        f"requirements/{HEX}.lock": "",
+        f"ccache/{HEX}/a/stats": "",
+        f"failed/{HEX}/src/setup.py": "",
+        "work/20261225-3f0c9a51b2de-abcdef/.alive": "",
+        "conda/wheelgrid.lock": "",
+        "conda/pkgs/uv.conda": "",
+    }
+    for name, text in files.items():
+        (cache / name).parent.mkdir(parents=True, exist_ok=True)
+        (cache / name).write_text(text)
+    (cache / "failed" / HEX).chmod(0o700)
+    make_old(cache)
+    assert len(quick.json("artifacts", "gc")["cache"]["entries"]) == 4
+    assert not [path for path in cache.glob("*/*") if path.is_dir()]
+
+
+def test_a_store_in_a_folder_with_other_things_loses_none_of_them(quick):
+    store = quick.top / "store"
+    quick.matrix("matrix.n = 'a'")
+    quick.build()
+    names = ["slurm/results/run1.csv", f"slurm/{HEX}/notes", "incoming/post", f"holds/{HEX}"]
+    names += ["blobs/notes", "blobs/01/notes", "blobs/01/" + HEX * 4, "holds/notes", "live/x/log"]
+    names += [f"rejected/{HEX}/paper.pdf", "rejected/paper.pdf", "receipts/taxi.receipt"]
+    check = plant(store, *names)
+    make_old(store)
+    quick.build()
+    check()
+    assert quick.json("artifacts", "gc", "--max-size", "1B")["artifacts"]
+    check()
+
+
+def test_a_users_own_sums_in_the_output_folder_delete_nothing(quick):
+    quick.matrix("matrix.n = 'a'")
+    out = quick.top / "out"
+    check = plant(out, "a/mine.whl", "SHA256SUMS")
+    sums = f"{hashlib.sha256((out / 'a/mine.whl').read_bytes()).hexdigest()}  mine.whl\n"
+    (out / "a/SHA256SUMS").write_text(sums)
+    for arguments in ([], SECOND_WHEEL):
+        name = wheel_of(quick.build_one("--out", out, *arguments))["file"]
+        check()
+        assert sorted(os.listdir(out / "a")) == ["SHA256SUMS", "mine.whl", name]
+        assert (out / "a/SHA256SUMS").read_text() == sums
+        assert "a/SHA256SUMS is not wheelgrid's" in quick.stderr
+
+
+def test_a_wheel_that_its_user_has_changed_is_neither_replaced_nor_removed(quick):
+    quick.matrix("matrix.n = 'a'")
+    check = plant(quick.folder / "wheelhouse/a", wheel_of(quick.build_one())["file"])
+    cell = quick.build_one(code=1)
+    assert cell["reason"] == "output" and "is in the way" in cell["message"]
+    quick.build(*SECOND_WHEEL)
+    check()
+
+
+def test_a_file_in_the_place_of_one_cells_folder_fails_that_cell_alone(quick):
+    quick.matrix("matrix.n = ['a', 'b', 'c']\nbuild.env.N = '${{ n }}'")
+    out = quick.top / "out"
+    check = plant(out, "b")
+    report = quick.build("--out", out, code=1)
+    assert statuses(report) == {"a": "built", "b": "failed", "c": "built"}
+    assert "name another folder with --out" in quick.stderr
+    assert statuses(quick.json("report")) == statuses(report)
+    assert output("sha256sum", "--check", "SHA256SUMS", cwd=out).count("OK") == 2
+    check()
+    assert quick.build()["status"] == "cached"
+
+
+def test_builds_that_share_an_output_folder_leave_no_wheel_unlisted(quick):
+    quick.matrix("matrix.n = [1, 2, 3, 4, 5, 6]")
+    versions = [["--set", f"release.version={n}.0"] for n in range(1, 7)]
+    for version in versions:
+        quick.build(*version)
+    out = quick.folder / "wheelhouse"
+    for _ in range(4):
+        processes = [quick.start("build", *version) for version in versions]
+        assert [p.communicate() and p.returncode for p in processes] == [0] * len(versions)
+        checked = output("sha256sum", "--check", "SHA256SUMS", cwd=out).splitlines()
+        wheels = sorted(f"{path.relative_to(out)}: OK" for path in out.rglob("*.whl"))
+        assert checked == wheels and len(wheels) == 6
+
+
+def test_a_report_replaces_only_a_report(quick):
+    quick.matrix("matrix.n = 'a'")
+    quick.build()
+    quick.env["TERM"] = "xterm"
+
+    def on_a_terminal():
+        screen, terminal = os.openpty()
+        code = quick.start("report", stdout=terminal, stderr=terminal).wait()
+        os.close(terminal)
+        os.close(screen)
+        return code
+
+    assert [on_a_terminal(), on_a_terminal()] == [0, 0]
+    check = plant(quick.folder, "wheelhouse/report.html")
+    assert on_a_terminal() == 1
+    check()
+
+
+@pytest.mark.parametrize("closed", ["a/b a", "."])
+def test_a_failed_build_leaves_nothing_that_its_user_cannot_remove(quick, closed):
+    quick.matrix(f"build.before = 'mkdir -p a/b; touch a/b/c; chmod 000 {closed}; false'")
+    quick.become_stranger()
+    quick.build(code=1)
+    assert list(quick.cache.glob("failed/*/src/a/b/c"))
+    user = [f"--reuid={quick.user}", f"--regid={quick.user}", "--clear-groups"]
+    output("setpriv", *user, "rm", "-rf", quick.cache)
+
+
+@pytest.mark.parametrize(
+    "call", ["fs::remove_all(p)", "std::filesystem::remove(p)", "::unlink(p)", "File(p, O_TRUNC)"]
+)
+def test_the_linters_refuse_a_removal_of_its_own(tmp_path, call):
+    command = [ROOT / "scripts/check-removals", tmp_path]
+    (tmp_path / "a.cpp").write_text("void f() { owned.remove(); }")
+    output(*command)
+    (tmp_path / "a.cpp").write_text(f"void f() {{ {call}; }}")
+    assert subprocess.run(command, capture_output=True).returncode == 1
