@@ -11,27 +11,41 @@ function(wheelgrid_warnings target)
 endfunction()
 
 # Makes src/<folder> a library. USES names other folders, LINKS outside libraries.
+#
+# src/ itself is on no include path. Each library has a folder that holds only a link to its own
+# sources, and passes that on to those that use it, so an include from any other does not compile.
+# A folder can use only those that are declared before it.
+#
+# WAITS marks one that spends its time waiting for programs and disks. It is optimised less, which
+# takes half as long to compile.
 function(wheelgrid_library folder)
-  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp")
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  cmake_parse_arguments(ARG "WAITS" "" "USES;LINKS" ${ARGN})
   list(TRANSFORM ARG_USES PREPEND wheelgrid_)
+  foreach(lower IN LISTS ARG_USES)
+    if(NOT TARGET ${lower})
+      message(FATAL_ERROR "${folder} uses ${lower}, which is not below it")
+    endif()
+  endforeach()
+
+  set(headers "${PROJECT_BINARY_DIR}/layers/${folder}/src")
+  file(MAKE_DIRECTORY "${headers}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/${folder}" "${headers}/${folder}" SYMBOLIC)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+
   add_library(wheelgrid_${folder} STATIC ${sources})
-  target_include_directories(wheelgrid_${folder} PUBLIC "${PROJECT_SOURCE_DIR}/src")
-  target_link_libraries(wheelgrid_${folder} PUBLIC ${ARG_USES} fmt::fmt PRIVATE ${ARG_LINKS})
+  target_include_directories(wheelgrid_${folder} PUBLIC "${headers}")
+  target_link_libraries(wheelgrid_${folder} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
+  if(ARG_WAITS)
+    target_compile_options(wheelgrid_${folder} PRIVATE $<$<CONFIG:Release>:-Og>)
+  endif()
   wheelgrid_warnings(wheelgrid_${folder})
 endfunction()
 
-# Writes the files of a folder to `output` as C++ {name, text} pairs, so that the binary needs no
-# data files. Done while configuring, so that clang-tidy finds the result before any build.
-function(wheelgrid_embed folder output)
-  file(GLOB files CONFIGURE_DEPENDS "${folder}/*.sh" "${folder}/*.py")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
-  file(WRITE "${output}.new" "")
-  foreach(file IN LISTS files)
-    get_filename_component(name "${file}" NAME)
-    file(READ "${file}" text)
-    file(APPEND "${output}.new" "{\"${name}\", R\"embedded(${text})embedded\"},\n")
-  endforeach()
-  file(COPY_FILE "${output}.new" "${output}" ONLY_IF_DIFFERENT)
+# Writes `text` to generated/<name> unless it is there. Done while configuring, so that clang-tidy
+# finds the file before any build.
+function(wheelgrid_generate target name text)
+  set(folder "${PROJECT_BINARY_DIR}/generated/${target}")
+  file(CONFIGURE OUTPUT "${folder}/${name}" CONTENT "@text@" @ONLY)
+  target_include_directories(${target} PRIVATE "${folder}")
 endfunction()

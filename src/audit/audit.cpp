@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "audit/manylinux.hpp"
-#include "base/units.hpp"
+#include "util/units.hpp"
 #include "wheel/metadata.hpp"
 
 namespace wheelgrid {

@@ -1,7 +1,5 @@
 #include "base/error.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
@@ -19,9 +17,8 @@ std::string excerpt(const SourceLocation& where) {
   if (line.ends_with('\r')) line.pop_back();
   if (line.size() > 1000) return {};
   const std::string number = std::to_string(where.line);
-  return fmt::format("  {} | {}\n  {} | {}^\n", number, printable(line),
-                     std::string(number.size(), ' '),
-                     std::string(std::max(where.column, 1U) - 1, ' '));
+  return "  " + number + " | " + printable(line) + "\n  " + std::string(number.size(), ' ') +
+         " | " + std::string(std::max(where.column, 1U) - 1, ' ') + "^\n";
 }
 
 bool means_disk_full(int code) { return code == ENOSPC || code == EDQUOT; }
@@ -35,7 +32,7 @@ std::string render(const Diagnostic& diagnostic) {
   const SourceLocation& where = diagnostic.where;
   const bool has_line = where.source && where.line > 0;
   std::string text = where.source ? printable(where.source->name) : "wheelgrid";
-  if (has_line) text += fmt::format(":{}:{}", where.line, where.column);
+  if (has_line) text += ':' + std::to_string(where.line) + ':' + std::to_string(where.column);
   text += diagnostic.severity == Severity::error ? ": error: " : ": warning: ";
   text += printable_lines(diagnostic.message) + '\n';
   if (has_line) text += excerpt(where);
@@ -56,7 +53,7 @@ Error error_at(const SourceLocation& where, std::string message, std::string hin
 }
 
 Error os_error(const std::string& action, int code) {
-  auto message = fmt::format("cannot {}: {}", action, std::generic_category().message(code));
+  auto message = "cannot " + action + ": " + std::generic_category().message(code);
   if (means_disk_full(code)) return Error(std::move(message), disk_full_hint, Fault::disk_full);
   return Error(std::move(message));
 }

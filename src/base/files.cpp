@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
 #include "base/text.hpp"
 
 namespace wheelgrid {
@@ -19,6 +18,10 @@ namespace wheelgrid {
 File::File(fs::path path, int flags, unsigned mode)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, mode)) {
   if (descriptor_ < 0) throw os_error("open " + path_.string(), errno);
+}
+
+File File::standard_error() {
+  return {::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3), "standard error"};
 }
 
 File::File(File&& other) noexcept
@@ -67,12 +70,6 @@ std::string read_tail(const fs::path& path, std::size_t size) {
 
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode) {
   File(path, O_WRONLY | O_CREAT | O_EXCL, mode).write(bytes);
-}
-
-std::string sha256_file(const fs::path& path) {
-  Sha256 hash;
-  File(path, O_RDONLY).read([&](std::string_view piece) { hash.update(piece); });
-  return hash.finish();
 }
 
 void sync_folder(const fs::path& folder) {

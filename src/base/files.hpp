@@ -21,6 +21,7 @@ class File {
  public:
   /// `flags` and `mode` as for open(2).
   File(fs::path path, int flags, unsigned mode = 0666);
+  static File standard_error();
   File(File&& other) noexcept;
   File& operator=(File&&) = delete;
   ~File();
@@ -33,6 +34,8 @@ class File {
   [[nodiscard]] const fs::path& path() const { return path_; }
 
  private:
+  File(int descriptor, fs::path path) : path_(std::move(path)), descriptor_(descriptor) {}
+
   fs::path path_;
   int descriptor_;
 };
@@ -42,7 +45,6 @@ std::string read_file(const fs::path& path);
 std::string read_tail(const fs::path& path, std::size_t size);
 /// Throws if the file is there. `Owned` writes over one.
 void write_file(const fs::path& path, std::string_view bytes, unsigned mode = 0666);
-std::string sha256_file(const fs::path& path);
 void sync_folder(const fs::path& folder);
 
 /// None for what is no folder, or cannot be read.

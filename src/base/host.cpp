@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/files.hpp"
+#include "base/spawn.hpp"
 #include "base/text.hpp"
 
 namespace wheelgrid {
@@ -50,15 +51,10 @@ std::string host_variable(const char* name) {
 
 std::optional<fs::path> find_program(const std::string& name) {
   std::error_code error;
-  Strings folders = {fs::read_symlink("/proc/self/exe", error).parent_path() / "tools/bin"};
-  append(folders, tokens(host_variable("PATH"), ":"));
-  for (const std::string& folder : folders) {
-    const fs::path program = fs::path(folder) / name;
-    if (fs::is_regular_file(program, error) && ::access(program.c_str(), X_OK) == 0) {
-      return fs::absolute(program);
-    }
-  }
-  return std::nullopt;
+  const fs::path own = fs::read_symlink("/proc/self/exe", error).parent_path() / "tools/bin";
+  auto program = find_on_path(own / name, {});
+  if (!program) program = find_on_path(name, host_variable("PATH"));
+  return program ? std::optional(fs::absolute(*program)) : std::nullopt;
 }
 
 fs::path xdg_folder(const char* variable, const char* fallback) {

@@ -8,7 +8,7 @@
 #include <cerrno>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
+#include "base/hex.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -78,11 +78,7 @@ Owned Owned::make_folder(const fs::path& path, const Evidence& unmarked) {
   return Owned(path);
 }
 
-std::optional<Owned> Owned::file(const fs::path& path, const std::string& digest) {
-  return file_if(path, [&](const fs::path& found) { return sha256_file(found) == digest; });
-}
-
-std::optional<Owned> Owned::file_if(const fs::path& path, const Evidence& is_ours) {
+std::optional<Owned> Owned::file(const fs::path& path, const Evidence& is_ours) {
   if (type_of(path) == fs::file_type::regular && is_proven(is_ours, path)) return Owned(path);
   return std::nullopt;
 }
@@ -164,7 +160,7 @@ void PendingFile::remove_abandoned(const fs::path& folder) {
         !is_hex(name.substr(pending_prefix.size()), random_digits))
       continue;
     // An empty one may not be locked yet.
-    const auto dead = Owned::file_if(path, [](const fs::path& file) {
+    const auto dead = Owned::file(path, [](const fs::path& file) {
       return fs::file_size(file) > 0 && !FileLock::is_held(file);
     });
     if (dead) dead->remove();

@@ -27,10 +27,8 @@ class Owned {
   /// The same, made and marked if it is not there. Throws if something else is.
   static Owned make_folder(const fs::path& path, const Evidence& unmarked = {});
 
-  /// A plain file that still has the bytes that wheelgrid recorded writing.
-  static std::optional<Owned> file(const fs::path& path, const std::string& digest);
-  /// A plain file in a form that only wheelgrid writes.
-  static std::optional<Owned> file_if(const fs::path& path, const Evidence& is_ours);
+  /// A plain file with the bytes that wheelgrid recorded, or in a form that only it writes.
+  static std::optional<Owned> file(const fs::path& path, const Evidence& is_ours);
   /// A file whose name is the sha256 by which wheelgrid finds it, so that only damage can have
   /// put other bytes there.
   static Owned addressed(const fs::path& path);

@@ -1,6 +1,5 @@
 #include "base/text.hpp"
 
-#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <cctype>
@@ -129,7 +128,7 @@ std::optional<std::int64_t> parse_natural(std::string_view text) {
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return std::to_string(count) + ' ' + std::string(noun) + (count == 1 ? "" : "s");
 }
 
 bool glob_matches(const std::string& glob, const std::string& text) {
@@ -162,7 +161,7 @@ std::string suggest(std::string_view word, const Strings& candidates) {
       best_distance = distance;
     }
   }
-  if (best != nullptr) return fmt::format("did you mean \"{}\"?", *best);
+  if (best != nullptr) return "did you mean \"" + *best + "\"?";
   if (candidates.empty()) return "there are none to choose from";
   constexpr std::ptrdiff_t most = 30;
   const Strings shown(candidates.begin(),
@@ -174,7 +173,7 @@ std::string shell_quote(std::string_view word) {
   const bool plain = !word.empty() && std::all_of(word.begin(), word.end(), [](unsigned char c) {
     return std::isalnum(c) != 0 || contains(std::string_view("_-+=.,/:@%"), static_cast<char>(c));
   });
-  return plain ? std::string(word) : fmt::format("'{}'", replace_all(word, "'", R"('\'')"));
+  return plain ? std::string(word) : '\'' + replace_all(word, "'", R"('\'')") + '\'';
 }
 
 std::string printable(std::string_view text) {

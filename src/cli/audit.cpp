@@ -1,21 +1,43 @@
-#include "audit/audit.hpp"
-
 #include <fmt/core.h>
 
-#include "base/units.hpp"
+#include <vector>
+
+#include "audit/audit.hpp"
 #include "cli/commands.hpp"
 #include "model/gpu_target.hpp"
-#include "report/json_report.hpp"
-#include "report/table.hpp"
-#include "report/text_report.hpp"
+#include "util/units.hpp"
 
 namespace wheelgrid {
 namespace {
 
+struct AuditArguments {
+  Strings wheels;
+  std::string accel;
+  std::string gpu_archs;
+  std::string gpu;
+  std::string manylinux;
+  std::string max_size;
+  Strings symbols;
+  Strings external;
+  Strings skip;
+
+  Options options() {
+    return {required({"wheels", &wheels, "Wheel files"}),
+            {"--accel", &accel, "What it must be built for, as in cu126"},
+            {"--gpu-archs", &gpu_archs, "Targets that it must have, as in 8.0,9.0+PTX"},
+            {"--gpu", &gpu, "A card that it must run on: T4, 8.6, gfx942"},
+            {"--manylinux", &manylinux, "A policy that it must fit, as in 2_28"},
+            {"--max-size", &max_size, "As in 100MB"},
+            {"--require-symbol", &symbols, "A demangled name or a glob"},
+            {"--external", &external, "A library that is there at run time"},
+            {"--skip", &skip, "A check to leave out"}};
+  }
+};
+
 /// Empty for an option that was not given.
 template <typename Parse>
-auto option(const char* name, const std::string& text, const Parse& parse,
-            const std::string& hint) {
+auto parsed_option(const char* name, const std::string& text, const Parse& parse,
+                   const std::string& hint) {
   auto value = parse(lower(trim(text)));
   if (text.empty() || value) return value;
   throw Error(fmt::format("{} cannot be \"{}\"", name, text), hint, Fault::usage);
@@ -23,18 +45,19 @@ auto option(const char* name, const std::string& text, const Parse& parse,
 
 Expectations expectations(const AuditArguments& given) {
   Expectations expected{
-      .settings = {.manylinux =
-                       option("--manylinux", given.manylinux, parse_manylinux, "write it as 2_28")
-                           .value_or(0),
-                   .max_size =
-                       option("--max-size", given.max_size, parse_size, "give a unit, as in 100MB")
-                           .value_or(0),
+      .settings = {.manylinux = parsed_option("--manylinux", given.manylinux, parse_manylinux,
+                                              "write it as 2_28")
+                                    .value_or(0),
+                   .max_size = parsed_option("--max-size", given.max_size, parse_size,
+                                             "give a unit, as in 100MB")
+                                   .value_or(0),
                    .require_symbols = given.symbols,
                    .external = given.external,
                    .skip = given.skip},
-      .accel = option("--accel", given.accel, parse_accel, "write cpu, cu126 or rocm6.2"),
-      .card = option("--gpu", given.gpu, parse_gpu_card,
-                     "write 8.6, gfx942 or a model; " + suggest(given.gpu, gpu_card_names()))};
+      .accel = parsed_option("--accel", given.accel, parse_accel, "write cpu, cu126 or rocm6.2"),
+      .card =
+          parsed_option("--gpu", given.gpu, parse_gpu_card,
+                        "write 8.6, gfx942 or a model; " + suggest(given.gpu, gpu_card_names()))};
   if (expected.card) expected.card->name = given.gpu;
   const bool amd = expected.accel ? expected.accel->kind == Accel::Kind::rocm
                                   : lower(given.gpu_archs).starts_with("gfx");
@@ -43,7 +66,8 @@ Expectations expectations(const AuditArguments& given) {
   };
   for (const std::string& arch : tokens(given.gpu_archs, ",; ")) {
     expected.gpu_archs.push_back(
-        option("--gpu-archs", arch, parse_arch, "write 8.0,9.0+PTX or gfx90a,gfx942").value());
+        parsed_option("--gpu-archs", arch, parse_arch, "write 8.0,9.0+PTX or gfx90a,gfx942")
+            .value());
   }
   for (const std::string& check : given.skip) {
     if (contains(audit_checks(), check)) continue;
@@ -53,23 +77,25 @@ Expectations expectations(const AuditArguments& given) {
   return expected;
 }
 
-}  // namespace
-
-int audit_command(const Arguments& arguments) {
-  const Expectations expected = expectations(arguments.audit);
-  for (const std::string& wheel : arguments.names) require_file(wheel);
+int do_audit(const Globals& globals, const AuditArguments& given) {
+  const Expectations expected = expectations(given);
+  for (const std::string& wheel : given.wheels) require_file(wheel);
   std::vector<AuditReport> reports;
   bool ok = true;
-  for (const fs::path wheel : arguments.names) {
-    reports.push_back(audit(read_wheel(wheel, wheel.filename(), expected.settings.require_symbols,
-                                       fs::temp_directory_path()),
-                            expected));
+  for (const fs::path wheel : given.wheels) {
+    reports.push_back(audit(
+        read_wheel(wheel, wheel.filename(), given.symbols, fs::temp_directory_path()), expected));
     ok = ok && reports.back().ok();
-    if (!arguments.json)
-      print(stdout, audit_text(reports.back(), arguments.audit.gpu, wants_colour(stdout)));
+    if (!globals.json) print(stdout, audit_text(reports.back(), given.gpu, wants_colour(stdout)));
   }
-  if (arguments.json) print(stdout, audit_json(reports));
+  if (globals.json) print(stdout, audit_json(reports));
   return ok ? exit_code::done : exit_code::failed;
+}
+
+}  // namespace
+
+CliCommand audit_command(const Globals& globals) {
+  return make_command(globals, "audit", "Check any wheel, with no GPU or toolkit", do_audit);
 }
 
 }  // namespace wheelgrid

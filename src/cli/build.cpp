@@ -1,103 +1,64 @@
+// The commands that run jobs.
 #include <fmt/core.h>
 
 #include <csignal>
+#include <functional>
+#include <vector>
 
+#include "app/add.hpp"
+#include "app/build.hpp"
+#include "app/rebuild.hpp"
+#include "app/shards.hpp"
 #include "cli/commands.hpp"
-#include "cli/signals.hpp"
+#include "executors/slurm/slurm.hpp"
 #include "report/actions.hpp"
-#include "report/json_report.hpp"
-#include "report/progress_view.hpp"
-#include "report/table.hpp"
-#include "report/text_report.hpp"
-#include "run/rebuild.hpp"
-#include "slurm/slurm.hpp"
 
 namespace wheelgrid {
 namespace {
 
-RepeatedOptions repeated_options(const Arguments& arguments, const std::string& joined_run) {
-  const auto option = [](const char* name, const std::string& value) {
-    return value.empty() ? "" : fmt::format(" {} {}", name, shell_quote(value));
+struct RunArguments {
+  Selection selection;
+  JobArguments jobs;
+  int threads = 0;
+  std::string executor = "local";
+  std::string memory;
+
+  Options budget_options() {
+    return {{"-j,--jobs", &threads, "Compiler threads over all cells"},
+            {"--executor", &executor, "Where the jobs run", {"local", "slurm"}},
+            {"--memory", &memory, "Memory over all cells, as in 16GiB"}};
+  }
+
+  [[nodiscard]] ExecutorOptions executor_options() const {
+    return {executor == "slurm", selection.engine, threads,
+            size_option("--memory", memory).value_or(0), jobs.labels};
+  }
+};
+
+RepeatedOptions repeated_options(const Globals& globals, const RunArguments& given,
+                                 const std::string& joined_run) {
+  const auto option = [](const char* name, const std::string& value, const char* usual = "") {
+    return value == usual ? "" : fmt::format(" {} {}", name, shell_quote(value));
   };
-  RepeatedOptions options{.program = shell_quote(arguments.program),
-                          .for_logs = option("--store", arguments.store)};
-  options.for_build =
-      (joined_run.empty()
-           ? "build" + option("-f", arguments.file) + option("--profile", arguments.profile)
-           : "rebuild " + joined_run) +
-      options.for_logs + option("--out", arguments.out) + option("--date", arguments.date) +
-      option("--engine", arguments.engine == "auto" ? "" : arguments.engine);
-  options.for_build +=
-      option("--executor", arguments.executor == "local" ? "" : arguments.executor);
-  for (const std::string& value : arguments.assignments)
-    options.for_build += option("--set", value);
-  for (const std::string& value : arguments.labels) options.for_build += option("--label", value);
+  RepeatedOptions options{.program = shell_quote(globals.program),
+                          .for_logs = option("--store", globals.store)};
+  std::string& line = options.for_build;
+  line = joined_run.empty() ? "build" + option("-f", globals.matrix.file) +
+                                  option("--profile", globals.matrix.profile)
+                            : "rebuild " + joined_run;
+  line += options.for_logs + option("--out", given.jobs.out) +
+          option("--date", given.selection.date) +
+          option("--engine", given.selection.engine, "auto") +
+          option("--executor", given.executor, "local");
+  for (const std::string& value : given.selection.assignments) line += option("--set", value);
+  for (const std::string& value : given.jobs.labels) line += option("--label", value);
   return options;
 }
 
-RunReport run_here_or_on_slurm(const Arguments& arguments, const MatrixRequest& request,
-                               const Matrix& matrix, BuildOptions options, Store& store,
-                               const std::stop_token& stop) {
-  if (arguments.executor == "slurm") {
-    const SlurmOptions slurm{options.engine, options.threads,
-                             options.memory > 0 ? options.memory : matrix.run.memory,
-                             matrix.run.queue_timeout};
-    options.make_runner = [slurm](Site& site) { return make_slurm_runner(site, slurm); };
-  }
-  const auto view = make_progress_view();
-  recover_slurm_jobs(store, *view);
-  return run_matrix(request, matrix, options, store, *view, stop);
-}
-
-int build_shard(const Arguments& arguments) {
-  Store store(store_folder(arguments), Store::Access::read);
-  BuildOptions options = build_options(arguments);
-  options.run = find_run(store, arguments);
-  options.shard = arguments.shard;
-  const RunRecord run = store.run(options.run);
-  MatrixRequest request = recorded_request(run, store.blobs());
-  for (const auto& [kind, value] : run.inputs) {
-    if (kind == "only") request.only.push_back(value);
-    if (kind == "name") request.names.push_back(value);
-    if (kind == "refresh") options.refresh = true;
-  }
-  return run_and_report(arguments, request, load_matrix(request), options);
-}
-
-}  // namespace
-
-int run_and_report(const Arguments& arguments, const MatrixRequest& request, const Matrix& matrix,
-                   const BuildOptions& options) {
-  const SignalWatcher signals;
-
-  Store store(store_folder(arguments), Store::Access::write);
-  try {
-    store.check_registry();
-  } catch (const Error& error) {
-    // A build deletes nothing, and the damage stays known.
-    print(stderr,
-          render({.message = error.what(), .hint = error.hint(), .severity = Severity::warning}));
-  }
-
-  RunReport report;
-  try {
-    report = run_here_or_on_slurm(arguments, request, matrix, options, store, signals.stop());
-  } catch (const Cancelled&) {
-    print(stderr, "cancelled before the run began\n");
-    if (arguments.json) print(stdout, run_json({.run = {.status = Status::cancelled}}));
-    return exit_code::signal_base + signals.signal();
-  }
-  if (options.trial) report.comparisons = compare_with_run(report, store);
-  std::FILE* stream = arguments.json ? stderr : stdout;
-  print(stream, run_text(report, options.out, repeated_options(arguments, options.run),
-                         wants_colour(stream)));
-  if (arguments.json) print(stdout, run_json(report));
-  if (is_under_actions()) report_to_actions(report, store);
-
+int exit_code_of(const RunReport& report, int signal) {
   const Status status = report.run.status;
   // `wheelgrid cancel` counts as a SIGTERM.
-  const int signal = signals.signal() != 0 ? signals.signal() : SIGTERM;
-  if (status == Status::cancelled) return exit_code::signal_base + signal;
+  if (status == Status::cancelled) return exit_code::signal_base + (signal != 0 ? signal : SIGTERM);
   if (status == Status::superseded) return exit_code::superseded;
   if (status == Status::no_runner) return exit_code::no_runner;
   for (const Comparison& file : report.comparisons.value_or(std::vector<Comparison>())) {
@@ -106,17 +67,149 @@ int run_and_report(const Arguments& arguments, const MatrixRequest& request, con
   return succeeded(status) ? exit_code::done : exit_code::failed;
 }
 
-int worker_command(const Arguments& arguments) {
+int run_and_report(const Globals& globals, const RunArguments& given, const std::string& joined_run,
+                   const std::function<RunReport(const Services&)>& use) {
+  Runtime runtime(globals, given.selection.engine);
+  RunReport report;
+  try {
+    report = use(runtime.services());
+    runtime.view.reset();
+  } catch (const Cancelled&) {
+    runtime.view.reset();
+    print(stderr, "cancelled before the run began\n");
+    if (globals.json) print(stdout, run_json({.run = {.status = Status::cancelled}}));
+    return exit_code::signal_base + runtime.signals.signal();
+  }
+  std::FILE* stream = globals.json ? stderr : stdout;
+  print(stream, run_text(report, given.jobs.setup().out,
+                         repeated_options(globals, given, joined_run), wants_colour(stream)));
+  if (globals.json) print(stdout, run_json(report));
+  if (is_under_actions()) report_to_actions(report, runtime.store.history());
+  return exit_code_of(report, runtime.signals.signal());
+}
+
+struct BuildArguments : RunArguments {
+  bool force = false;
+  std::string group;
+  std::string run;
+  std::string shard;
+
+  Options options() {
+    return selection.options() + jobs.options() +
+           Options{selection.date_option(),
+                   jobs.refresh_option(),
+                   {"--force", &force, "Build cells that are cached too"},
+                   {"--group", &group, "Supersede the running builds of this group"},
+                   {.names = "--run",
+                    .value = &run,
+                    .help = "A run from `plan --format github`",
+                    .needs = {"--shard"}},
+                   {.names = "--shard",
+                    .value = &shard,
+                    .help = "Do only this share of that run",
+                    .needs = {"--run"},
+                    .excludes = {"cells", "--only", "--set", "--date", "--refresh", "--no-test"}}} +
+           budget_options();
+  }
+};
+
+int do_build(const Globals& globals, const BuildArguments& given) {
+  if (!given.shard.empty()) {
+    const ShardOptions options{find_run(globals.read_store().runs, globals.matrix, given.run),
+                               given.shard, given.jobs.setup(), given.executor_options(),
+                               given.force};
+    return run_and_report(globals, given, options.run,
+                          [&](const Services& services) { return build_shard(options, services); });
+  }
+  const BuildOptions options{given.jobs.setup(), given.executor_options(), given.force,
+                             given.group};
+  const Matrix matrix = given.selection.load(globals);
+  return run_and_report(globals, given, {},
+                        [&](const Services& services) { return build(matrix, options, services); });
+}
+
+struct RebuildArguments : RunArguments {
+  std::string run;
+  bool check = false;
+
+  Options options() {
+    return Options{required({"run", &run, "A run's id, or `latest`"})} + selection.options() +
+           jobs.options() +
+           Options{{"--check", &check, "Only say which files differ from the run's"}} +
+           budget_options();
+  }
+};
+
+int do_rebuild(const Globals& globals, const RebuildArguments& given) {
+  const Selection& selection = given.selection;
+  const RebuildOptions options{find_run(globals.read_store().runs, globals.matrix, given.run),
+                               selection.assignments,
+                               selection.only,
+                               selection.names,
+                               given.check,
+                               given.jobs.setup(),
+                               given.executor_options()};
+  return run_and_report(globals, given, options.run,
+                        [&](const Services& services) { return rebuild(options, services); });
+}
+
+struct AddArguments : RunArguments {
+  std::string cell;
+  Strings files;
+  std::string run;
+
+  Options options() {
+    return {required({"cell", &cell, "The cell that they are for"}),
+            required({"files", &files, "Its wheels and other files"}), jobs.out_option(),
+            run_option(run)};
+  }
+};
+
+int do_add(const Globals& globals, const AddArguments& given) {
+  for (const std::string& file : given.files) require_file(file);
+  AddOptions options{{},
+                     given.selection.request(globals),
+                     given.cell,
+                     {given.files.begin(), given.files.end()},
+                     given.jobs.setup()};
+  if (const Store store = globals.read_store();
+      !given.run.empty() || !runs_of_matrix(store.runs, globals.matrix).empty())
+    options.run = find_run(store.runs, globals.matrix, given.run);
+  return run_and_report(globals, given, options.run,
+                        [&](const Services& services) { return add_files(options, services); });
+}
+
+struct WorkerArguments {
+  std::string folder;
+
+  Options options() { return {required({"folder", &folder, "Its folder in the spool"})}; }
+};
+
+int do_work(const Globals& /*globals*/, const WorkerArguments& given) {
   const SignalWatcher signals;
-  work_on_parcel(arguments.subject, cache_folder(), signals.stop());
+  work_on_order(given.folder, cache_folder(), signals.stop());
   return exit_code::done;
 }
 
-int build_command(const Arguments& arguments) {
-  if (!arguments.shard.empty()) return build_shard(arguments);
-  const MatrixRequest request = matrix_request(arguments);
-  const BuildOptions options = build_options(arguments);
-  return run_and_report(arguments, request, load_and_warn(request), options);
+}  // namespace
+
+CliCommand build_command(const Globals& globals) {
+  return make_command(globals, "build", "Build and test the cells, and register their wheels",
+                      do_build);
+}
+
+CliCommand rebuild_command(const Globals& globals) {
+  return make_command(globals, "rebuild", "Run cells of an earlier run again, from its record",
+                      do_rebuild);
+}
+
+CliCommand artifacts_add_command(const Globals& globals) {
+  return make_command(globals, "add", "Audit and register files built elsewhere", do_add);
+}
+
+// It does one job on a Slurm node.
+CliCommand worker_command(const Globals& globals) {
+  return make_command(globals, "worker", "", do_work);
 }
 
 }  // namespace wheelgrid

@@ -1,153 +1,45 @@
 #pragma once
 
-#include <string>
-
-#include "matrix/matrix.hpp"
-#include "run/build_run.hpp"
-#include "store/store.hpp"
+#include "cli/common.hpp"
 
 namespace wheelgrid {
 
-struct AuditArguments {
-  std::string accel;
-  std::string gpu_archs;
-  std::string gpu;
-  std::string manylinux;
-  std::string max_size;
-  Strings symbols;
-  Strings external;
-  Strings skip;
-};
+// Each of these has a file, or shares one with its kin.
 
-struct StampArguments {
-  std::string version;
-  std::string local;
-  std::string build_tag;
-  std::string platform_tag;
-};
+CliCommand init_command(const Globals& globals);
+CliCommand doctor_command(const Globals& globals);
+CliCommand plan_command(const Globals& globals);
+CliCommand explain_command(const Globals& globals);
+CliCommand build_command(const Globals& globals);
+CliCommand rebuild_command(const Globals& globals);
+CliCommand worker_command(const Globals& globals);
+CliCommand runs_command(const Globals& globals);
+CliCommand cancel_command(const Globals& globals);
+CliCommand import_command(const Globals& globals);
+CliCommand logs_command(const Globals& globals);
+CliCommand shell_command(const Globals& globals);
+CliCommand report_command(const Globals& globals);
+CliCommand publish_command(const Globals& globals);
+CliCommand promote_command(const Globals& globals);
+CliCommand yank_command(const Globals& globals);
+CliCommand audit_command(const Globals& globals);
+CliCommand stamp_command(const Globals& globals);
+CliCommand schema_command(const Globals& globals);
+CliCommand completion_command(const Globals& globals);
 
-struct ReleaseArguments {
-  std::string to;
-  std::string channel;
-  std::string reason;
-  bool flat = false;
-  bool allow_partial = false;
-  bool allow_untested = false;
-};
+CliCommand artifacts_list_command(const Globals& globals);
+CliCommand artifacts_show_command(const Globals& globals);
+CliCommand artifacts_get_command(const Globals& globals);
+CliCommand artifacts_add_command(const Globals& globals);
+CliCommand artifacts_pin_command(const Globals& globals);
+CliCommand artifacts_export_command(const Globals& globals);
+CliCommand artifacts_import_command(const Globals& globals);
+CliCommand artifacts_gc_command(const Globals& globals);
+CliCommand artifacts_verify_command(const Globals& globals);
 
-/// The command line. Each command reads the fields that it has options for.
-struct Arguments {
-  std::string program;  // As the user typed it.
-  bool json = false;
-  bool parse_only = false;
-  std::string store;
-
-  std::string file;
-  std::string profile;
-  Strings only;
-  Strings assignments;
-  Strings names;
-  std::string date;
-
-  std::string out;
-  std::string engine = "auto";
-  bool force = false;
-  bool refresh = false;
-  bool resolve = false;
-  bool no_test = false;
-  int threads = 0;
-  std::string memory;
-  Strings labels;
-  std::string group;
-  std::string job;  // Of a workflow.
-  std::string executor = "local";
-  std::string remote_cache;
-  std::string ccache_remote;
-  bool remote_read_only = false;
-  std::string shard;
-  std::string format;
-  std::string command;  // For `shell`.
-  bool github = false;
-  Strings since;
-
-  std::string run;
-  std::string subject;  // The one cell or artifact that a command is about.
-  AuditArguments audit;
-  StampArguments stamp;
-  ReleaseArguments release;
-
-  bool dry_run = false;
-  bool undo = false;
-  bool check = false;
-  bool trust_clock = false;
-  bool trust_registry = false;
-  std::string older_than;
-  std::string max_size;
-  std::string cache_size;
-};
-
-namespace exit_code {
-constexpr int done = 0;
-constexpr int failed = 1;
-constexpr int usage = 2;
-constexpr int no_runner = 3;
-constexpr int superseded = 4;
-constexpr int signal_base = 128;
-}  // namespace exit_code
-
-// Each command prints its result and returns the exit code, or throws Error.
-int plan_command(const Arguments& arguments);
-int build_command(const Arguments& arguments);
-int explain_command(const Arguments& arguments);
-int audit_command(const Arguments& arguments);
-int stamp_command(const Arguments& arguments);
-int runs_command(const Arguments& arguments);
-int cancel_command(const Arguments& arguments);
-int import_command(const Arguments& arguments);
-int artifacts_add_command(const Arguments& arguments);
-int artifacts_pin_command(const Arguments& arguments);
-int artifacts_gc_command(const Arguments& arguments);
-int artifacts_export_command(const Arguments& arguments);
-int artifacts_import_command(const Arguments& arguments);
-int worker_command(const Arguments& arguments);
-int init_command(const Arguments& arguments);
-int doctor_command(const Arguments& arguments);
-int shell_command(const Arguments& arguments);
-int report_command(const Arguments& arguments);
-int schema_command(const Arguments& arguments);
-int completion_command(const Arguments& arguments);
-int rebuild_command(const Arguments& arguments);
-int publish_command(const Arguments& arguments);
-int promote_command(const Arguments& arguments);
-int yank_command(const Arguments& arguments);
-int logs_command(const Arguments& arguments);
-int artifacts_list_command(const Arguments& arguments);
-int artifacts_show_command(const Arguments& arguments);
-int artifacts_get_command(const Arguments& arguments);
-int artifacts_verify_command(const Arguments& arguments);
-
-// What the commands share.
-MatrixRequest matrix_request(const Arguments& arguments);
-fs::path matrix_file(const Arguments& arguments);
-BuildOptions build_options(const Arguments& arguments);
-/// Runs the matrix, prints the report and returns the exit code.
-int run_and_report(const Arguments& arguments, const MatrixRequest& request, const Matrix& matrix,
-                   const BuildOptions& options);
-/// Resolves the matrix. See survey_matrix.
-std::vector<CellForecast> survey(const Arguments& arguments, const Matrix& matrix, bool compare);
-/// Prints the warnings.
-Matrix load_and_warn(const MatrixRequest& request);
-fs::path store_folder(const Arguments& arguments);
-fs::path cache_folder();
-void require_file(const fs::path& file);
-/// Empty for an option that was not given.
-std::optional<std::uint64_t> size_option(const char* option, const std::string& text);
-/// The runs of the matrix file and profile that the arguments name, newest first.
-/// With no -f and no wheelgrid.toml here, those of every matrix file.
-std::vector<RunRecord> runs_of_matrix(Store& store, const Arguments& arguments);
-/// The run that --run names: by its id, the start of its id, or `latest`.
-std::string find_run(Store& store, const Arguments& arguments);
-/// The same, where naming none means `latest`.
-std::string find_run_or_latest(Store& store, Arguments arguments);
+/// All of them, under the program's own options.
+CliCommand whole_program(Globals& globals);
+/// What the last of `words` could become. With none, the shell offers file names.
+Strings complete(const CliCommand& program, const Strings& words);
 
 }  // namespace wheelgrid

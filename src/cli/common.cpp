@@ -1,10 +1,8 @@
+#include "cli/common.hpp"
+
 #include <fmt/core.h>
 
-#include "base/units.hpp"
-#include "cli/commands.hpp"
-#include "cli/signals.hpp"
-#include "report/progress_view.hpp"
-#include "report/table.hpp"
+#include "util/units.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -14,8 +12,7 @@ std::string or_variable(const std::string& given, const char* variable) {
 }
 
 /// A folder, made absolute for other machines; or a URL.
-std::string ccache_remote(const Arguments& arguments) {
-  std::string address = or_variable(arguments.ccache_remote, "WHEELGRID_CCACHE_REMOTE");
+std::string ccache_address(std::string address) {
   if (address.starts_with("file:")) address.erase(0, address.starts_with("file://") ? 7 : 5);
   return address.empty() || address.find("://") != std::string::npos
              ? address
@@ -31,22 +28,91 @@ fs::path configured_folder(const char* variable, const char* xdg_variable, const
 
 }  // namespace
 
-fs::path matrix_file(const Arguments& arguments) {
-  return arguments.file.empty() ? "wheelgrid.toml" : arguments.file;
+fs::path Globals::store_folder() const {
+  return store.empty() ? configured_folder("WHEELGRID_STORE", "XDG_DATA_HOME", ".local/share")
+                       : fs::path(store);
 }
 
-MatrixRequest matrix_request(const Arguments& arguments) {
-  if (!arguments.date.empty() && !is_date(arguments.date)) {
-    throw Error(fmt::format("--date {} is not a date", arguments.date), "write it as YYYY-MM-DD",
+fs::path cache_folder() { return configured_folder("WHEELGRID_CACHE", "XDG_CACHE_HOME", ".cache"); }
+
+Options Selection::setting_options() {
+  return {{"--set", &assignments, "KEY=VALUE: change one setting"},
+          {"--engine",
+           &engine,
+           "What runs the jobs; host has no isolation",
+           {"auto", "sandbox", "docker", "podman", "host"}}};
+}
+
+Options Selection::options() {
+  return Options{{"cells", &names, "Only the cells whose names match these globs"},
+                 {"--only", &only, "AXIS=GLOB[,GLOB]: only the cells that match"}} +
+         setting_options();
+}
+
+Option Selection::date_option() {
+  return {"--date", &date, "YYYY-MM-DD, for run.date (default: today in UTC)"};
+}
+
+MatrixRequest Selection::request(const Globals& globals) const {
+  if (!date.empty() && !is_date(date))
+    throw Error(fmt::format("--date {} is not a date", date), "write it as YYYY-MM-DD",
                 Fault::usage);
-  }
-  return {.file = matrix_file(arguments),
-          .profile = arguments.profile,
-          .assignments = arguments.assignments,
-          .only = arguments.only,
-          .names = arguments.names,
-          .date = arguments.date.empty() ? utc_now().substr(0, 10) : arguments.date,
+  return {.file = globals.matrix.path(),
+          .profile = globals.matrix.profile,
+          .assignments = assignments,
+          .only = only,
+          .names = names,
+          .date = date.empty() ? utc_now().substr(0, 10) : date,
           .env = host_variables()};
+}
+
+Matrix Selection::load(const Globals& globals) const {
+  return load_and_warn(request(globals), *make_progress_view(false));
+}
+
+Option JobArguments::out_option() {
+  return {"-o,--out", &out, "The output folder (default: wheelhouse)"};
+}
+
+Options JobArguments::options() {
+  return {
+      out_option(),
+      {"--no-test", &no_test, "Leave out the test step"},
+      label_option(labels),
+      {"--remote-cache", &remotes.cache, "A folder or rclone remote of locks and finished jobs"},
+      {"--ccache-remote", &remotes.ccache, "A folder or URL for ccache's remote storage"},
+      {"--remote-read-only", &remotes.are_read_only, "Write to neither of those"}};
+}
+
+Option JobArguments::refresh_option() {
+  return {"--refresh", &refresh, "Lock toolchains, images and packages anew"};
+}
+
+SetupOptions JobArguments::setup() const {
+  const bool is_set_read_only =
+      !contains(Strings{"", "0", "false"}, lower(host_variable("WHEELGRID_REMOTE_READ_ONLY")));
+  return {.out = out.empty() ? "wheelhouse" : out,
+          .remotes = {or_variable(remotes.cache, "WHEELGRID_REMOTE_CACHE"),
+                      ccache_address(or_variable(remotes.ccache, "WHEELGRID_CCACHE_REMOTE")),
+                      remotes.are_read_only || is_set_read_only},
+          .refresh = refresh,
+          .with_tests = !no_test};
+}
+
+Option label_option(Strings& labels) {
+  return {"--label", &labels, "A label of this machine, for runs-on"};
+}
+Option run_option(std::string& run) { return {"--run", &run, "A run's id, or `latest`"}; }
+
+ThisMachine::ThisMachine(const std::string& engine)
+    : engines(engine), machine{cache_folder(), engines} {}
+
+Runtime::Runtime(const Globals& globals, const std::string& engine, bool may_redraw)
+    : here(engine), store(globals.write_store()), view(make_progress_view(may_redraw)) {}
+
+void require_file(const fs::path& file) {
+  if (!fs::is_regular_file(file))
+    throw Error("there is no file " + file.string(), "check its path", Fault::usage);
 }
 
 std::optional<std::uint64_t> size_option(const char* option, const std::string& text) {
@@ -56,83 +122,8 @@ std::optional<std::uint64_t> size_option(const char* option, const std::string& 
               Fault::usage);
 }
 
-BuildOptions build_options(const Arguments& arguments) {
-  return {.cache = cache_folder(),
-          .out = arguments.out.empty() ? "wheelhouse" : arguments.out,
-          .engine = arguments.engine,
-          .force = arguments.force,
-          .refresh = arguments.refresh,
-          .threads = arguments.threads,
-          .memory = size_option("--memory", arguments.memory).value_or(0),
-          .labels = arguments.labels,
-          .no_test = arguments.no_test,
-          .group = arguments.group,
-          .remote_cache = or_variable(arguments.remote_cache, "WHEELGRID_REMOTE_CACHE"),
-          .ccache_remote = ccache_remote(arguments),
-          .remotes_are_read_only = arguments.remote_read_only ||
-                                   !contains(Strings{"", "0", "false"},
-                                             lower(host_variable("WHEELGRID_REMOTE_READ_ONLY")))};
-}
-
-std::vector<CellForecast> survey(const Arguments& arguments, const Matrix& matrix, bool compare) {
-  const SignalWatcher signals;
-  Store store(store_folder(arguments), Store::Access::write);
-  return survey_matrix(matrix_request(arguments), matrix, build_options(arguments), compare, store,
-                       *make_progress_view(), signals.stop());
-}
-
-Matrix load_and_warn(const MatrixRequest& request) {
-  Matrix matrix = load_matrix(request);
-  for (const Diagnostic& warning : matrix.warnings) print(stderr, render(warning));
-  return matrix;
-}
-
-fs::path store_folder(const Arguments& arguments) {
-  if (!arguments.store.empty()) return arguments.store;
-  return configured_folder("WHEELGRID_STORE", "XDG_DATA_HOME", ".local/share");
-}
-
-fs::path cache_folder() { return configured_folder("WHEELGRID_CACHE", "XDG_CACHE_HOME", ".cache"); }
-
-std::vector<RunRecord> runs_of_matrix(Store& store, const Arguments& arguments) {
-  std::vector<RunRecord> runs = store.runs();
-  const fs::path file = fs::weakly_canonical(fs::absolute(matrix_file(arguments)));
-  const bool any_file = arguments.file.empty() && !fs::exists(file);
-  std::erase_if(runs, [&](const RunRecord& run) {
-    if (any_file) return !arguments.profile.empty() && run.profile != arguments.profile;
-    return run.matrix_file != file || run.profile != arguments.profile;
-  });
-  return runs;
-}
-
-std::string find_run(Store& store, const Arguments& arguments) {
-  const bool latest = arguments.run == "latest";
-  std::vector<RunRecord> runs = latest ? runs_of_matrix(store, arguments) : store.runs();
-  if (!latest) {
-    std::erase_if(runs, [&](const RunRecord& run) { return !run.id.starts_with(arguments.run); });
-  }
-  if (runs.size() == 1 || (latest && !runs.empty())) return runs[0].id;
-  for (const RunRecord& run : store.runs()) {
-    if (!latest || run.matrix_file != fs::weakly_canonical(fs::absolute(matrix_file(arguments))))
-      continue;
-    throw Error("this matrix file and profile have no run yet",
-                run.profile.empty() ? "its last run had no --profile"
-                                    : "its last run had --profile " + shell_quote(run.profile),
-                Fault::usage);
-  }
-  throw Error(latest ? "this matrix file and profile have no run yet"
-                     : fmt::format("{} match \"{}\"", count_of(runs.size(), "run"), arguments.run),
-              "`wheelgrid runs` lists them", Fault::usage);
-}
-
-std::string find_run_or_latest(Store& store, Arguments arguments) {
-  if (arguments.run.empty()) arguments.run = "latest";
-  return find_run(store, arguments);
-}
-
-void require_file(const fs::path& file) {
-  if (fs::is_regular_file(file)) return;
-  throw Error("there is no file " + file.string(), "check its path", Fault::usage);
+void print_warning(const std::string& message, const std::string& hint) {
+  print(stderr, render({.message = message, .hint = hint, .severity = Severity::warning}));
 }
 
 }  // namespace wheelgrid

@@ -1,8 +1,10 @@
-#include "cli/completion.hpp"
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
 
 #include "cli/commands.hpp"
 #include "matrix/document.hpp"
-#include "report/table.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -35,19 +37,19 @@ complete -c wheelgrid -f -a '(__wheelgrid)'
 )sh"}};
 
 /// The cells, profiles or runs that the command line so far leads to.
-Strings names_of(const std::string& kind, const Arguments& given) {
+Strings names_of(const std::string& kind, const Globals& given) {
   Strings names;
   try {
     if (kind == "cell" || kind == "cells") {
-      for (const Cell& cell : load_matrix(matrix_request(given)).cells) names.push_back(cell.name);
+      for (const Cell& cell : load_matrix(Selection().request(given)).cells)
+        names.push_back(cell.name);
     } else if (kind == "--profile") {
-      const Value document = read_document(matrix_file(given));
+      const Value document = read_document(given.matrix.path());
       if (document.find("profile") == nullptr) return names;
       for (const Value& profile : document.find("profile")->items) names.push_back(profile.key);
     } else if (kind == "run" || kind == "--run") {
       names.emplace_back("latest");
-      for (const RunRecord& run : Store(store_folder(given), Store::Access::read).runs())
-        names.push_back(run.id);
+      for (const RunRecord& run : given.read_store().runs.all()) names.push_back(run.id);
     } else if (kind == "shell") {
       for (const auto& script : scripts) names.push_back(script.first);
     }
@@ -57,39 +59,77 @@ Strings names_of(const std::string& kind, const Arguments& given) {
   return names;
 }
 
+/// What may stand on a command line once it has reached some command.
+struct Vocabulary {
+  const CliCommand* command = nullptr;
+  Strings flags = {"-h", "--help", "--version"};
+  std::map<std::string, Strings> options;  // Those that take a value, with its choices.
+  std::string positional;                  // The name of the command's first.
+
+  void enter(const CliCommand& next) {
+    command = &next;
+    positional.clear();
+    for (const Option& option : next.options) {
+      for (const std::string& name : option.help.empty() ? Strings() : split(option.names, ',')) {
+        if (!name.starts_with('-')) {
+          if (positional.empty()) positional = name;
+        } else if (std::holds_alternative<bool*>(option.value)) {
+          flags.push_back(name);
+        } else {
+          options[name] = option.choices;
+        }
+      }
+    }
+  }
+};
+
+struct CompletionArguments {
+  std::string shell;
+
+  Options options() { return {required({"shell", &shell, "bash, zsh or fish"})}; }
+};
+
+int do_completion(const Globals& /*globals*/, const CompletionArguments& given) {
+  if (!scripts.contains(given.shell))
+    throw Error("there is no completion for " + given.shell, "choose bash, zsh or fish",
+                Fault::usage);
+  print(stdout, scripts.at(given.shell));
+  return exit_code::done;
+}
+
 }  // namespace
 
-Strings complete(const CommandShape& root, const Strings& words) {
-  const CommandShape* command = &root;
-  Strings flags = root.flags;
-  std::map<std::string, Strings> options = root.options;
-  Arguments given;
+Strings complete(const CliCommand& program, const Strings& words) {
+  Vocabulary known;
+  known.enter(program);
+  Globals given;
   std::string open_option;
   for (std::size_t at = 0; at + 1 < words.size(); ++at) {
     const std::string& word = words[at];
-    if (open_option == "-f" || open_option == "--file") given.file = word;
-    if (open_option == "--profile") given.profile = word;
+    if (open_option == "-f" || open_option == "--file") given.matrix.file = word;
+    if (open_option == "--profile") given.matrix.profile = word;
     if (open_option == "--store") given.store = word;
     if (!std::exchange(open_option, "").empty()) continue;
-    if (options.contains(word)) open_option = word;
-    const auto sub = std::find_if(command->commands.begin(), command->commands.end(),
-                                  [&](const CommandShape& other) { return other.name == word; });
-    if (sub == command->commands.end()) continue;
-    command = &*sub;
-    append(flags, command->flags);
-    options.insert(command->options.begin(), command->options.end());
+    if (known.options.contains(word)) open_option = word;
+    const std::vector<CliCommand>& commands = known.command->commands;
+    const auto next = std::find_if(commands.begin(), commands.end(),
+                                   [&](const CliCommand& other) { return other.name == word; });
+    if (next != commands.end()) known.enter(*next);
   }
 
   const std::string start = words.empty() ? "" : words.back();
   Strings found;
   if (!open_option.empty()) {
-    found = options[open_option].empty() ? names_of(open_option, given) : options[open_option];
+    found = known.options[open_option].empty() ? names_of(open_option, given)
+                                               : known.options[open_option];
   } else if (start.starts_with('-')) {
-    found = flags;
-    for (const auto& option : options) found.push_back(option.first);
+    found = known.flags;
+    for (const auto& option : known.options) found.push_back(option.first);
   } else {
-    found = names_of(command->positional, given);
-    for (const CommandShape& sub : command->commands) found.push_back(sub.name);
+    found = names_of(known.positional, given);
+    for (const CliCommand& under : known.command->commands) {
+      if (!under.summary.empty()) found.push_back(under.name);
+    }
   }
   std::erase_if(found, [&](const std::string& word) {
     return !word.starts_with(start) || printable(word) != word;
@@ -99,13 +139,8 @@ Strings complete(const CommandShape& root, const Strings& words) {
   return found;
 }
 
-int completion_command(const Arguments& arguments) {
-  if (!scripts.contains(arguments.subject)) {
-    throw Error("there is no completion for " + arguments.subject, "choose bash, zsh or fish",
-                Fault::usage);
-  }
-  print(stdout, scripts.at(arguments.subject));
-  return exit_code::done;
+CliCommand completion_command(const Globals& globals) {
+  return make_command(globals, "completion", "Print a shell's completion script", do_completion);
 }
 
 }  // namespace wheelgrid

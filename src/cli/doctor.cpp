@@ -1,22 +1,36 @@
+#include <algorithm>
+
+#include "app/doctor.hpp"
 #include "cli/commands.hpp"
-#include "report/json_report.hpp"
-#include "report/progress_view.hpp"
-#include "report/table.hpp"
-#include "report/text_report.hpp"
-#include "run/checkup.hpp"
 
 namespace wheelgrid {
+namespace {
 
-int doctor_command(const Arguments& arguments) {
-  const bool has_matrix = !arguments.file.empty() || fs::exists(matrix_file(arguments));
-  const Matrix matrix = has_matrix ? load_and_warn(matrix_request(arguments)) : Matrix();
-  const Checkup checkup = check_machine(matrix, build_options(arguments), store_folder(arguments),
-                                        *make_progress_view());
-  print(stdout, arguments.json ? checkup_json(checkup) : checkup_text(checkup));
+struct DoctorArguments {
+  Selection selection;
+  Strings labels;
+
+  Options options() { return selection.options() + Options{label_option(labels)}; }
+};
+
+int do_doctor(const Globals& globals, const DoctorArguments& given) {
+  const bool has_matrix = !globals.matrix.file.empty() || fs::exists(globals.matrix.path());
+  const Matrix matrix = has_matrix ? given.selection.load(globals) : Matrix();
+  const Diagnosis diagnosis =
+      doctor(matrix, {globals.store_folder(), given.labels},
+             ThisMachine(given.selection.engine).machine, *make_progress_view());
+  print(stdout, globals.json ? diagnosis_json(diagnosis) : diagnosis_text(diagnosis));
   const bool can_do_all = std::all_of(
-      checkup.cells.begin(), checkup.cells.end(),
+      diagnosis.cells.begin(), diagnosis.cells.end(),
       [](const CellChecks& cell) { return cell.build.ok && (!cell.test || cell.test->ok); });
   return can_do_all ? exit_code::done : exit_code::no_runner;
+}
+
+}  // namespace
+
+CliCommand doctor_command(const Globals& globals) {
+  return make_command(globals, "doctor", "Say which cells this machine can build and test",
+                      do_doctor);
 }
 
 }  // namespace wheelgrid

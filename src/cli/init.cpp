@@ -1,88 +1,83 @@
+// The commands that help to write a matrix file.
 #include <fmt/core.h>
 
-#include <set>
-
+#include "app/init.hpp"
 #include "cli/commands.hpp"
-#include "cli/first_matrix.hpp"
-#include "github/workflow.hpp"
-#include "matrix/document.hpp"
-#include "report/json_report.hpp"
-#include "report/progress_view.hpp"
-#include "report/table.hpp"
-#include "run/job_log.hpp"
-#include "source/git.hpp"
+#include "config/json_schema.hpp"
+#include "config/reference.hpp"
+#include "github/import.hpp"
 
 namespace wheelgrid {
 namespace {
 
-Owned place_for(const fs::path& file, const Arguments& arguments) {
-  if (arguments.force) return Owned::requested(file);
-  if (!fs::exists(fs::symlink_status(file))) return Owned::vacant(file);
-  throw Error(file.string() + " is there already", "edit it, or replace it with --force",
-              Fault::usage);
+struct InitArguments : InitOptions {
+  Options options() {
+    return {{"source", &source, "Its folder or sdist (default: this folder)"},
+            {"--github", &github, "Write a GitHub Actions workflow for it"},
+            {"--force", &force, "Replace the file"}};
+  }
+};
+
+int do_init(const Globals& globals, const InitArguments& given) {
+  const Strings written =
+      init_project({Selection().request(globals), given.source, given.github, given.force},
+                   *make_progress_view(false));
+  const char* next =
+      given.github
+          ? "set the repository variables that its first lines name"
+          : "`wheelgrid doctor` says what this machine can build, and `wheelgrid build` builds it";
+  print(stdout, globals.json
+                    ? files_json(written)
+                    : fmt::format("wrote {}\nnext: {}\n", printable(join(written, " and ")), next));
+  return exit_code::done;
 }
 
-void write_matrix(const fs::path& file, const Arguments& arguments) {
-  const Owned place = place_for(file, arguments);
-  const fs::path folder = fs::absolute(file).parent_path();
-  const fs::path source = fs::absolute(arguments.subject.empty() ? "." : arguments.subject);
-  const auto view = make_progress_view(false);
-  JobLog log("source", {}, {}, *view, {});
-  const ProjectTraits project =
-      survey_project(Snapshot({.source = source, .scratch = fs::temp_directory_path()}, log));
-  fs::create_directories(folder);
-  place.replace(first_matrix(project, fs::relative(source, folder)));
+struct ImportArguments {
+  std::string workflow;
+  std::string job;
+
+  Options options() {
+    return {required({"workflow", &workflow, "A workflow file"}),
+            {"--job", &job, "The job's id, if several have a matrix"}};
+  }
+};
+
+int do_import(const Globals& globals, const ImportArguments& given) {
+  require_file(given.workflow);
+  const ImportedMatrix imported =
+      import_workflow({given.workflow, read_file(given.workflow)}, given.job);
+  print(stdout, globals.json ? import_json(imported.text, imported.left_out) : imported.text);
+  print(stderr, count_of(imported.cells, "cell") + '\n');
+  for (const std::string& item : imported.left_out)
+    print(stderr, fmt::format("not carried over: {}\n", printable(item)));
+  return exit_code::done;
 }
 
-WorkflowFacts facts_of(const Arguments& arguments, const fs::path& top) {
-  MatrixRequest request = matrix_request(arguments);
-  WorkflowFacts facts{fs::relative(request.file, top), {""}};
-  const Value document = read_document(request.file);
-  if (const Value* profiles = document.find("profile")) {
-    for (const Value& profile : profiles->items) facts.profiles.push_back(profile.key);
-  }
-  std::set<std::string> secrets;
-  for (const std::string& profile : facts.profiles) {
-    request.profile = profile;
-    const Matrix matrix = load_matrix(request);
-    for (const auto* cells : {&matrix.cells, &matrix.part_cells}) {
-      for (const Cell& cell : *cells) {
-        for (const auto* step : {&cell.build, &cell.test})
-          secrets.insert(step->recipe.secrets.begin(), step->recipe.secrets.end());
-      }
-    }
-  }
-  facts.secrets = {secrets.begin(), secrets.end()};
-  return facts;
+struct SchemaArguments {
+  bool markdown = false;
+
+  Options options() { return {{"--markdown", &markdown}}; }
+};
+
+int do_schema(const Globals& /*globals*/, const SchemaArguments& given) {
+  print(stdout, given.markdown ? settings_reference() : matrix_schema());
+  return exit_code::done;
 }
 
 }  // namespace
 
-int init_command(const Arguments& arguments) {
-  const fs::path matrix = matrix_file(arguments);
-  Strings written;
-  if (!arguments.github || !fs::exists(matrix)) {
-    write_matrix(matrix, arguments);
-    written.push_back(matrix);
-  }
-  if (arguments.github) {
-    const Git git(fs::current_path(), {});
-    const fs::path top = git.covers_folder() ? git.top() : fs::current_path();
-    const fs::path workflow = fs::proximate(top / ".github/workflows/wheels.yml");
-    const Owned place = place_for(workflow, arguments);
-    const std::string text = workflow_text(facts_of(arguments, top));
-    fs::create_directories(workflow.parent_path());
-    place.replace(text);
-    written.push_back(workflow);
-  }
-  const char* next =
-      arguments.github
-          ? "set the repository variables that its first lines name"
-          : "`wheelgrid doctor` says what this machine can build, and `wheelgrid build` builds it";
-  print(stdout, arguments.json
-                    ? files_json(written)
-                    : fmt::format("wrote {}\nnext: {}\n", printable(join(written, " and ")), next));
-  return exit_code::done;
+CliCommand init_command(const Globals& globals) {
+  return make_command(globals, "init", "Write a first matrix file for a project", do_init);
+}
+
+CliCommand import_command(const Globals& globals) {
+  return make_command(globals, "import", "Print a matrix file for a GitHub workflow's job",
+                      do_import);
+}
+
+CliCommand schema_command(const Globals& globals) {
+  return make_command(globals, "schema", "Print a JSON Schema of the matrix file, for editors",
+                      do_schema);
 }
 
 }  // namespace wheelgrid

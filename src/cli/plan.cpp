@@ -1,63 +1,89 @@
+// The commands that say what a build would do.
+#include <vector>
+
+#include "app/forecast.hpp"
+#include "app/shards.hpp"
 #include "cli/commands.hpp"
-#include "cli/signals.hpp"
-#include "github/shards.hpp"
-#include "report/json_report.hpp"
-#include "report/progress_view.hpp"
-#include "report/table.hpp"
-#include "report/text_report.hpp"
 
 namespace wheelgrid {
-
 namespace {
 
-/// Begins a run that GitHub's runners will finish.
-int plan_for_github(const Arguments& arguments) {
-  if (!arguments.resolve) {
-    throw Error("--format github needs the cells locked", "add --resolve", Fault::usage);
+struct ExplainArguments {
+  Selection selection;
+  JobArguments jobs;
+
+  Options options() {
+    return selection.options() + jobs.options() +
+           Options{selection.date_option(), jobs.refresh_option()};
   }
-  const MatrixRequest request = matrix_request(arguments);
-  const Matrix matrix = load_and_warn(request);
-  BuildOptions options = build_options(arguments);
-  std::string matrices;
-  options.deal = [&](const Graph& graph, const std::string& run) {
-    const std::vector<Shard> shards = deal_shards(graph);
-    matrices = github_matrices(shards, graph, run);
-    std::map<std::size_t, std::string> dealt;
-    for (const Shard& shard : shards) {
-      for (const std::size_t task : shard.tasks) dealt[task] = shard.id;
-    }
-    return dealt;
-  };
-  const SignalWatcher signals;
-  Store store(store_folder(arguments), Store::Access::write);
-  const RunReport report =
-      run_matrix(request, matrix, options, store, *make_progress_view(), signals.stop());
-  if (matrices.empty()) throw Cancelled();
-  for (const Setback& setback : report.setbacks) {
-    print(stderr, render({.message = setback.job + ": " + setback.outcome.message,
-                          .hint = setback.outcome.hint,
-                          .severity = Severity::warning}));
+};
+
+struct PlanArguments {
+  ExplainArguments shared;
+  bool resolve = false;
+  std::string format;
+
+  Options options() {
+    return shared.options() +
+           Options{{"--resolve", &resolve, "Also lock their inputs, and say what is cached"},
+                   {"--format",
+                    &format,
+                    "github begins a run, and shares its jobs among runners",
+                    {"text", "json", "github"}}};
   }
-  print(stdout, without_runner_commands(matrices));
+};
+
+std::vector<CellForecast> look_ahead(const Globals& globals, const ExplainArguments& given,
+                                     const Matrix& matrix, bool compare) {
+  return forecast(matrix, {given.jobs.setup(), given.jobs.labels, compare},
+                  Runtime(globals, given.selection.engine).services());
+}
+
+int plan_for_github(const Globals& globals, const ExplainArguments& given) {
+  const Matrix matrix = given.selection.load(globals);
+  const ShardedRun run =
+      plan_shards(matrix, given.jobs.setup(), Runtime(globals, given.selection.engine).services());
+  if (run.matrices.empty()) throw Cancelled();
+  for (const JobFailure& failure : run.report.failures)
+    print_warning(failure.job + ": " + failure.outcome.message, failure.outcome.hint);
+  print(stdout, without_runner_commands(run.matrices));
   return exit_code::done;
 }
 
-}  // namespace
-
-int plan_command(const Arguments& arguments) {
-  if (arguments.format == "github") return plan_for_github(arguments);
-  const bool as_json = arguments.json || arguments.format == "json";
-  const Matrix matrix = load_and_warn(matrix_request(arguments));
+int do_plan(const Globals& globals, const PlanArguments& given) {
+  if (given.format == "github") {
+    if (!given.resolve)
+      throw Error("--format github needs the cells locked", "add --resolve", Fault::usage);
+    return plan_for_github(globals, given.shared);
+  }
+  const Matrix matrix = given.shared.selection.load(globals);
   const Plan plan = make_plan(matrix);
   std::vector<CellForecast> forecasts;
-  if (arguments.resolve) forecasts = survey(arguments, matrix, false);
-  print(stdout, as_json ? plan_json(plan, forecasts) : plan_text(plan, forecasts));
+  if (given.resolve) forecasts = look_ahead(globals, given.shared, matrix, false);
+  print(stdout, globals.json || given.format == "json" ? plan_json(plan, forecasts)
+                                                       : plan_text(plan, forecasts));
   for (const CellForecast& cell : forecasts) {
     if (cell.state() != name(Status::failed)) continue;
     print(stderr, explain_text({cell}));
     return exit_code::failed;
   }
   return exit_code::done;
+}
+
+int do_explain(const Globals& globals, const ExplainArguments& given) {
+  const auto cells = look_ahead(globals, given, given.selection.load(globals), true);
+  print(stdout, globals.json ? explain_json(cells) : explain_text(cells));
+  return exit_code::done;
+}
+
+}  // namespace
+
+CliCommand plan_command(const Globals& globals) {
+  return make_command(globals, "plan", "List the cells and their builds", do_plan);
+}
+
+CliCommand explain_command(const Globals& globals) {
+  return make_command(globals, "explain", "Say why cells would build again", do_explain);
 }
 
 }  // namespace wheelgrid

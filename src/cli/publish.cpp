@@ -1,65 +1,126 @@
-#include "publish/publish.hpp"
-
+// The commands that change an index.
 #include <fmt/core.h>
 
-#include "base/sha256.hpp"
+#include <functional>
+#include <optional>
+
+#include "app/release.hpp"
 #include "cli/commands.hpp"
-#include "report/json_report.hpp"
-#include "report/table.hpp"
-#include "run/work_folder.hpp"
 
 namespace wheelgrid {
 namespace {
 
-using Operation = std::function<std::vector<Action>(const Destination&)>;
+struct TargetArguments {
+  Destination to;
 
-int change_target(const Arguments& arguments, const Strings& left_out, const Operation& change) {
-  Engines engines("auto");
-  const WorkFolder work(cache_folder(), "publish-" + random_hex(12), engines);
+  Options target_options() {
+    return {
+        required({"--to", &to.address, "A folder, an rclone remote, or for publish an upload URL"}),
+        {"--dry-run", &to.dry_run, "Only list what would change"}};
+  }
+};
+
+int change_target(const Globals& globals, Destination to,
+                  const std::function<Published(const Destination&, const Machine&)>& change) {
   Strings warnings;
-  const auto warn = [&](const std::string& message) {
-    print(stderr, render({.message = message, .severity = Severity::warning}));
+  to.warn = [&](const std::string& message) {
+    print_warning(message);
     warnings.push_back(message);
   };
-  const auto say = [](const std::string& message) { print(stderr, printable(message) + '\n'); };
-  const std::vector<Action> actions =
-      change({arguments.release.to, work.path(), arguments.dry_run, arguments.release.flat,
-              size_option("--max-size", arguments.max_size).value_or(0), warn, say});
+  to.on_wait = [](const std::string& message) { print(stderr, printable(message) + '\n'); };
+  const auto [actions, left_out] = change(to, ThisMachine().machine);
+
   for (const std::string& cell : left_out) print(stderr, printable("left out " + cell) + '\n');
   std::string text;
   for (const Action& action : actions)
     text += fmt::format("{:<7}{}\n", action.verb, printable(action.path));
-  text += actions.empty() ? "nothing to change\n"
-                          : count_of(actions.size(), "change") +
-                                (arguments.dry_run ? " would be made\n" : " made\n");
-  print(stdout,
-        arguments.json ? actions_json(actions, left_out, warnings, arguments.dry_run) : text);
+  text += actions.empty()
+              ? "nothing to change\n"
+              : count_of(actions.size(), "change") + (to.dry_run ? " would be made\n" : " made\n");
+  print(stdout, globals.json ? actions_json(actions, left_out, warnings, to.dry_run) : text);
   return exit_code::done;
+}
+
+Option version_argument(std::string& version) {
+  return required({"version", &version, "1.2.0, 1.2.0+cu126, NAME==1.2.0 or a file name"});
+}
+
+struct PublishArguments : TargetArguments {
+  std::string run;
+  ReleaseRules rules;
+  std::string max_size;
+
+  Options options() {
+    return Options{
+               {"run", &run, "A run's id (default: `latest`)"},
+               {"--flat", &to.flat, "All files in one folder, as for a release page"},
+               {"--allow-partial", &rules.allow_partial, "Leave out the cells that are missing"},
+               {"--allow-untested", &rules.allow_untested, "Take cells whose test did not run"},
+               {"--max-size", &max_size, "The target's limit for one file"}} +
+           target_options();
+  }
+};
+
+int do_publish(const Globals& globals, const PublishArguments& given) {
+  Store store = globals.write_store();
+  const std::string run = find_run(store.runs, globals.matrix, given.run);
+  Destination limited = given.to;
+  limited.max_size = size_option("--max-size", given.max_size).value_or(0);
+  return change_target(globals, limited, [&](const Destination& to, const Machine& machine) {
+    return publish_run(run, given.rules, to, machine, store.history(), store.publications);
+  });
+}
+
+struct PromoteArguments : TargetArguments {
+  std::string version;
+
+  Options options() { return Options{version_argument(version)} + target_options(); }
+};
+
+int do_promote(const Globals& globals, const PromoteArguments& given) {
+  Store store = globals.write_store();
+  return change_target(globals, given.to, [&](const Destination& to, const Machine& machine) {
+    return Published{
+        promote_version(given.version, to, machine, store.history(), store.publications)};
+  });
+}
+
+struct YankArguments : TargetArguments {
+  std::string version;
+  std::string reason;
+  std::string channel;
+  bool undo = false;
+
+  Options options() {
+    return Options{{"--reason", &reason, "What installers tell those who pin it"},
+                   {"--channel", &channel, "Only there", {"nightly", "test", "release"}},
+                   {"--undo", &undo, "Take the mark off"},
+                   version_argument(version)} +
+           target_options();
+  }
+};
+
+int do_yank(const Globals& globals, const YankArguments& given) {
+  const YankOptions options{given.version, given.channel,
+                            given.undo ? std::nullopt : std::optional(given.reason)};
+  return change_target(globals, given.to, [&](const Destination& to, const Machine& machine) {
+    return Published{yank_version(options, to, machine)};
+  });
 }
 
 }  // namespace
 
-int publish_command(const Arguments& arguments) {
-  Store store(store_folder(arguments), Store::Access::write);
-  const ReleaseArguments& wanted = arguments.release;
-  const Release release = choose_release(store, find_run_or_latest(store, arguments),
-                                         {wanted.allow_partial, wanted.allow_untested});
-  return change_target(arguments, release.left_out, [&](const Destination& to) {
-    return (is_upload_url(to.address) ? upload_release : publish_index)(release, to, store);
-  });
+CliCommand publish_command(const Globals& globals) {
+  return make_command(globals, "publish", "Put a whole run on a package index", do_publish);
 }
 
-int promote_command(const Arguments& arguments) {
-  Store store(store_folder(arguments), Store::Access::write);
-  return change_target(
-      arguments, {}, [&](const Destination& to) { return promote(arguments.subject, to, store); });
+CliCommand promote_command(const Globals& globals) {
+  return make_command(globals, "promote", "Copy a version from the test channel to release",
+                      do_promote);
 }
 
-int yank_command(const Arguments& arguments) {
-  const auto reason = arguments.undo ? std::nullopt : std::optional(arguments.release.reason);
-  return change_target(arguments, {}, [&](const Destination& to) {
-    return yank(arguments.subject, arguments.release.channel, reason, to);
-  });
+CliCommand yank_command(const Globals& globals) {
+  return make_command(globals, "yank", "Have installers pass over a version", do_yank);
 }
 
 }  // namespace wheelgrid

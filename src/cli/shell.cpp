@@ -1,29 +1,44 @@
 #include <fmt/core.h>
 
+#include "app/shell.hpp"
 #include "cli/commands.hpp"
-#include "cli/signals.hpp"
-#include "report/progress_view.hpp"
 
 namespace wheelgrid {
+namespace {
 
-int shell_command(const Arguments& arguments) {
-  MatrixRequest request = matrix_request(arguments);
-  request.names = {arguments.subject};
-  Matrix matrix = load_and_warn(request);
+struct ShellArguments {
+  std::string cell;
+  std::string command;
+  JobArguments jobs;
+  Selection selection;
+
+  Options options() {
+    return Options{required({"cell", &cell, "The cell's name"}),
+                   {"-c,--command", &command, "Run this in place of a shell"},
+                   {"-o,--out", &jobs.out, "The output folder that its build had"}} +
+           selection.setting_options();
+  }
+};
+
+int do_shell(const Globals& globals, const ShellArguments& given) {
+  Selection selection = given.selection;
+  selection.names = {given.cell};
+  const Matrix matrix = selection.load(globals);
   if (matrix.cells.size() > 1) {
     Strings names;
     for (const Cell& cell : matrix.cells) names.push_back(cell.name);
-    throw Error(fmt::format("\"{}\" matches several cells", arguments.subject), suggest("", names),
+    throw Error(fmt::format("\"{}\" matches several cells", given.cell), suggest("", names),
                 Fault::usage);
   }
-  BuildOptions options = build_options(arguments);
-  options.no_test = true;
-  // The locks that the build had, even on a channel that refreshes them.
-  matrix.run.refresh = false;
-  const SignalWatcher signals;
-  Store store(store_folder(arguments), Store::Access::write);
-  return open_shell(request, matrix, options, arguments.command, store, *make_progress_view(false),
-                    signals.stop());
+  const SetupOptions setup = given.jobs.setup();
+  return open_shell(matrix, {setup.out, setup.remotes, given.command},
+                    Runtime(globals, selection.engine, false).services());
+}
+
+}  // namespace
+
+CliCommand shell_command(const Globals& globals) {
+  return make_command(globals, "shell", "Open a shell in a cell's build environment", do_shell);
 }
 
 }  // namespace wheelgrid

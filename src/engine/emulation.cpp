@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/process.hpp"
 #include "engine/engine.hpp"
+#include "util/process.hpp"
 
 namespace wheelgrid {
 namespace {

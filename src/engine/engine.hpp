@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "base/process.hpp"
 #include "base/progress.hpp"
 #include "engine/gpus.hpp"
 #include "model/manifest.hpp"
+#include "util/process.hpp"
 
 namespace wheelgrid {
 
@@ -67,7 +67,7 @@ class Engine {
   /// Why the engine cannot work on this machine; empty if it can.
   [[nodiscard]] virtual std::string problem() const = 0;
   /// What to do about that.
-  [[nodiscard]] virtual std::string mend() const { return {}; }
+  [[nodiscard]] virtual std::string hint() const { return {}; }
   /// Throws Fault::unavailable unless its jobs can run programs of this other architecture.
   virtual void require_emulation(Arch arch) const;
 

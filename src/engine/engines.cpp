@@ -31,7 +31,7 @@ Engine& Engines::for_root(Root root) {
   }
   if (reasons.empty()) reasons.push_back(choice_ + " cannot use the host's toolchain");
   throw Error("no engine can run this cell: " + join(reasons, "; "),
-              (sandbox_->problem().empty() ? "leave --engine at auto" : sandbox_->mend()) +
+              (sandbox_->problem().empty() ? "leave --engine at auto" : sandbox_->hint()) +
                   "; or build without isolation with --engine host",
               Fault::unavailable);
 }

@@ -16,6 +16,8 @@ class Engines {
  public:
   /// `choice` is auto, sandbox, docker, podman or host.
   explicit Engines(std::string choice);
+  /// A machine whose only engine is this one, in the place of the sandbox.
+  explicit Engines(std::unique_ptr<Engine> only) : choice_("auto"), sandbox_(std::move(only)) {}
 
   [[nodiscard]] bool is_host() const { return choice_ == "host"; }
   /// For a job with no image.

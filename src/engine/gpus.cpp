@@ -5,8 +5,8 @@
 #include <fstream>
 #include <map>
 
-#include "base/process.hpp"
 #include "model/gpu_target.hpp"
+#include "util/process.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -8,10 +8,10 @@
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
-#include "base/sha256.hpp"
 #include "engine/emulation.hpp"
 #include "engine/engine.hpp"
 #include "engine/supervisor.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -65,7 +65,7 @@ class OciEngine : public ImageEngine {
     return result.ok() ? "" : fmt::format("{} does not answer: {}", program_, trim(result.error));
   }
 
-  [[nodiscard]] std::string mend() const override {
+  [[nodiscard]] std::string hint() const override {
     if (!find_program(program_))
       return "install it for cells with an image; podman or docker will do";
     return program_ == "docker"
@@ -189,7 +189,7 @@ class OciEngine : public ImageEngine {
       const ContainerResult result = run_supervised(program_, client, job, output, stop);
       if (result.ok()) return result;
       if (const std::string gone = problem(); !gone.empty())
-        throw Error("the engine died under the job: " + gone, mend());
+        throw Error("the engine died under the job: " + gone, hint());
       remove(label);
       return result;
     } catch (...) {

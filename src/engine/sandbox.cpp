@@ -45,7 +45,7 @@ class SandboxEngine : public Engine {
     return "bubblewrap needs unprivileged user namespaces, and says: " + trim(result.error);
   }
 
-  [[nodiscard]] std::string mend() const override {
+  [[nodiscard]] std::string hint() const override {
     if (!find_program("bwrap")) return "install bubblewrap";
     const auto is = [](const char* setting, const char* value) {
       const fs::path file = fs::path("/proc/sys") / setting;

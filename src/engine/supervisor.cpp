@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
+#include "base/spawn.hpp"
 #include "engine/memory_guard.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -36,7 +37,10 @@ ContainerResult run_supervised(const std::string& engine, Command client, const 
   append(client.argv, job.argv);
   if (!client.env) client.env.emplace();
   for (const auto& [name, value] : job.hidden_env) (*client.env)[name] = value;
-  if (job.attached) return {run_attached(client, stop)};
+  if (job.attached) {
+    client.argv[0] = find_program(client.argv[0]).value_or(client.argv[0]);
+    return {run_attached({client.argv, *client.env, client.folder}, stop)};
+  }
   client.lifeline = true;
   client.timeout = job.bounds.timeout;
   bool started = false;

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
-#include "base/toml.hpp"
-#include "environment/cache_folder.hpp"
-#include "environment/conda.hpp"
-#include "environment/inventory.hpp"
-#include "environment/scripts.hpp"
+#include "cache/cache_folder.hpp"
+#include "cache/inventory.hpp"
+#include "format/key.hpp"
+#include "format/locks.hpp"
 #include "source/pyproject.hpp"
+#include "util/sha256.hpp"
+#include "util/toml.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -49,10 +49,9 @@ std::string project_file(const std::vector<Requirement>& wanted,
   return text;
 }
 
-Error uv_failure(const char* action, const Workspace& workspace) {
+Error uv_failure(const char* action, const std::string& said) {
   // In the message and not the log, since every job that wanted this lock gets the same error.
-  return Error(trim(fmt::format("uv could not {} the requirements\n{}", action,
-                                trim(workspace.read_state("errors")))),
+  return Error(trim(fmt::format("uv could not {} the requirements\n{}", action, trim(said))),
                "check `requires` in the matrix and what the project itself requires, and that the "
                "package index can be reached");
 }
@@ -96,16 +95,6 @@ void copy_packages(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-std::map<std::string, std::string> pins_in(const std::string& lock) {
-  std::map<std::string, std::string> pins;
-  for (const std::string& line : tokens(lock, "\n")) {
-    if (line[0] == ' ' || line[0] == '#') continue;
-    pins[requirement_name(line)] =
-        trim(line.ends_with('\\') ? line.substr(0, line.size() - 1) : line);
-  }
-  return pins;
-}
-
 std::string Requirements::request(const Recipe& recipe, const EnvironmentLock& environment,
                                   const std::vector<Requirement>& wanted) {
   Strings parts = {"requirements",
@@ -119,68 +108,53 @@ std::string Requirements::request(const Recipe& recipe, const EnvironmentLock& e
   return join(parts, "\n");
 }
 
-void Requirements::lend_uv(Workspace& workspace) const {
-  if (uv_) {
-    const fs::path layer = Conda(site_.cache, progress_).install("uv", *uv_, true);
-    workspace.set("uv", workspace.mount(layer, "uv") / "bin/uv");
-  } else if (const auto program = find_program("uv")) {
-    workspace.set("uv", workspace.mount(fs::canonical(*program), "uv"));
-  } else {
-    throw Error("uv, which installs requirements, is not installed",
-                "install uv, or micromamba, which fetches it", Fault::unavailable);
-  }
-}
-
 void Requirements::prepare(Workspace& workspace) const {
-  lend_uv(workspace);
-  workspace.allow_network(recipe_);
+  workspace.add_helper(role::uv, helpers_);
+  workspace.allow_network();
   workspace.pass_secrets(recipe_.secrets);
-  workspace.export_variables(uv_settings(recipe_));
+  workspace.set_variables(uv_settings(recipe_));
   progress_.phase("requirements");
-}
 
-bool Requirements::run(Workspace& workspace, const std::string& action) const {
-  Strings arguments = {action};
+  Strings& options = workspace.order.fetch.options;
   for (const Requirement& requirement : recipe_.requirements) {
-    if (!requirement.index.empty()) arguments.push_back("--index=" + requirement.index);
+    if (!requirement.index.empty()) options.push_back("--index=" + requirement.index);
   }
   // torch's indexes also hold a few old versions of common packages, which must not hide the rest.
-  if (arguments.size() > 1) arguments.emplace_back("--index-strategy=unsafe-first-match");
+  if (!options.empty()) options.emplace_back("--index-strategy=unsafe-first-match");
   // A job on the host can write to its packages, so they must not be links into uv's cache.
-  if (!workspace.in_container()) arguments.emplace_back("--link-mode=copy");
-  return workspace.run("fetch.sh", arguments).ok();
+  if (!workspace.in_container()) options.emplace_back("--link-mode=copy");
 }
 
 std::string Requirements::lock(const std::vector<Requirement>& wanted, const Strings& preferred,
                                const std::vector<LocalWheel>& wheels) const {
-  Workspace workspace(site_, recipe_, environment_, progress_);
+  Workspace workspace(context_, recipe_, environment_, progress_);
   prepare(workspace);
   progress_.note("locking the requirements");
-  const FileLock in_use = FileLock::share(uv_lock_file(site_.cache));
-  const Owned downloads = make_cache_entry(downloads_of(site_.cache, "uv"));
-  workspace.set("uv_cache", workspace.mount(downloads.path(), "uv-cache", true));
-  Strings at_hand;
+  const FileLock in_use = FileLock::share(uv_lock_file(context_.cache));
+  const Owned downloads = make_cache_entry(downloads_of(context_.cache, "uv"));
+  Fetch& fetch = workspace.order.fetch;
+  fetch.cache = workspace.mount(downloads.path(), "uv-cache", true);
   std::vector<LocalWheel> in_job = wheels;
   for (LocalWheel& wheel : in_job) {
-    site_.store.blobs().copy_out(wheel.sha256, workspace.owned(wheel.file));
+    context_.blobs.copy_out(wheel.sha256, workspace.owned(wheel.file));
     wheel.file = workspace.in_job(wheel.file);
-    at_hand.push_back(wheel.project);
+    fetch.at_hand.push_back(wheel.project);
   }
-  workspace.set("at_hand", join(at_hand, " "));
-  Strings prereleases;
+
   for (const Requirement& requirement : wanted) {
-    if (requirement.pre) prereleases.push_back(requirement_name(requirement.spec));
+    if (requirement.pre) fetch.prereleases.push_back(requirement_name(requirement.spec));
   }
-  workspace.set("prereleases", join(prereleases, " "));
+
   workspace.add_file("pyproject.toml", project_file(wanted, in_job));
   workspace.add_file("preferences.txt", join(preferred, "\n"));
-  if (!run(workspace, "lock")) throw uv_failure("lock", workspace);
-  return workspace.read_state("lock");
+  if (!workspace.run(JobAction::lock).ok())
+    throw uv_failure("lock", workspace.events.last(Event::Kind::uv_error).text);
+  return workspace.events.last(Event::Kind::lock).text;
 }
 
 void Requirements::provide(const std::string& lock, Workspace& job) const {
   if (pins_in(lock).empty()) return;
-  job.set("requirements", job.mount(install(lock, "target", job), "requirements"));
+  job.order.requirements = job.mount(install(lock, "target", job), "requirements");
 }
 
 void Requirements::provide_in_venv(const std::string& lock, Workspace& job) const {
@@ -202,7 +176,7 @@ fs::path Requirements::install(const std::string& lock, const std::string& layou
   const Install from_wheels{lock, layout};
   const Install from_source{
       lock, layout,
-      sha256(driver_digest() + serialize(environment_) + serialize(tools)).substr(0, 16)};
+      sha256(behaviour::job + serialize(environment_) + serialize(tools)).substr(0, 16)};
   const bool is_built_before = job.in_container() && fs::exists(folder_of(from_source, job));
   if (!is_built_before && !names_source_by_url(lock) && try_install(from_wheels, job))
     return folder_of(from_wheels, job);
@@ -215,16 +189,16 @@ fs::path Requirements::folder_of(const Install& install, const Workspace& job) c
   if (!job.in_container()) return job.on_host("requirements");
   const Strings parts = {request(recipe_, environment_, {}), install.lock, install.layout,
                          install.toolchain};
-  return site_.cache / "requirements" / sha256(join(parts, "\n")).substr(0, 16);
+  return context_.cache / "requirements" / sha256(join(parts, "\n")).substr(0, 16);
 }
 
 void Requirements::discard_damaged(const fs::path& folder, const Install& install) const {
   progress_.warn("the cached requirements are damaged, and are installed again", {});
-  const FileLock alone = FileLock::acquire(uv_lock_file(site_.cache), progress_.stop());
+  const FileLock alone = FileLock::acquire(uv_lock_file(context_.cache), progress_.stop());
   if (install.toolchain.empty()) {
-    discard_downloads(site_.cache, "uv");
+    discard_downloads(context_.cache, "uv");
   } else {
-    make_cache_entry(site_.cache / "sdists" / install.toolchain).discard();
+    make_cache_entry(context_.cache / "sdists" / install.toolchain).discard();
   }
   make_cache_entry(folder).discard();
 }
@@ -236,24 +210,25 @@ bool Requirements::try_install(const Install& install, Workspace& job) const {
   if (fs::exists(folder)) discard_damaged(folder, install);
 
   const bool may_build = !install.toolchain.empty();
-  Workspace workspace(site_, recipe_, environment_, progress_);
+  Workspace workspace(context_, recipe_, environment_, progress_);
   prepare(workspace);
   progress_.note(may_build ? "building the requirements that have no wheel"
                            : "installing the requirements");
-  const FileLock in_use = FileLock::share(uv_lock_file(site_.cache));
-  const Owned downloads = make_cache_entry(may_build ? site_.cache / "sdists" / install.toolchain
-                                                     : downloads_of(site_.cache, "uv"));
+  const FileLock in_use = FileLock::share(uv_lock_file(context_.cache));
+  const Owned downloads = make_cache_entry(may_build ? context_.cache / "sdists" / install.toolchain
+                                                     : downloads_of(context_.cache, "uv"));
   // Beside uv's cache, in one mount, so that gigabytes of torch are hard links and not copies.
   const TemporaryFolder staging(downloads.path());
-  const fs::path cache = workspace.mount(downloads.path(), "uv-cache", true);
-  workspace.set("uv_cache", cache);
-  workspace.set("layout", install.layout);
-  workspace.set("target", cache / staging.path().filename());
+  Fetch& fetch = workspace.order.fetch;
+  fetch.cache = workspace.mount(downloads.path(), "uv-cache", true);
+  fetch.layout = install.layout;
+  fetch.destination = fs::path(fetch.cache) / staging.path().filename();
+  fetch.may_build = may_build;
   // On the host, install with the very venv that the scripts will run in.
-  if (!job.in_container()) workspace.set("job", job.in_job(""));
+  if (!job.in_container()) workspace.order.job = job.order.job;
   workspace.add_file("requirements.txt", install.lock);
-  if (!run(workspace, may_build ? "install" : "install-wheels")) {
-    if (may_build) throw uv_failure("install", workspace);
+  if (!workspace.run(JobAction::install).ok()) {
+    if (may_build) throw uv_failure("install", {});
     return false;
   }
   if (job.in_container()) {

@@ -3,13 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "environment/site.hpp"
+#include "environment/job_context.hpp"
 #include "environment/workspace.hpp"
 
 namespace wheelgrid {
-
-/// The "name==version" of each package in a lock, by its name.
-std::map<std::string, std::string> pins_in(const std::string& lock);
 
 /// A wheel that is at hand. No index stands in for it; only its dependencies come from one.
 struct LocalWheel {
@@ -22,13 +19,13 @@ struct LocalWheel {
 /// Locks and installs Python packages with uv, inside the environment that they are for.
 class Requirements {
  public:
-  /// `uv` is the lock of its layer. Without one, the host's uv is used.
-  Requirements(Site& site, const Recipe& recipe, const EnvironmentLock& environment,
-               std::optional<CondaLock> uv, Progress& progress)
-      : site_(site),
+  /// Without a uv among `helpers`, the host's is used.
+  Requirements(const JobContext& context, const Recipe& recipe, const EnvironmentLock& environment,
+               Layers helpers, Progress& progress)
+      : context_(context),
         recipe_(recipe),
         environment_(environment),
-        uv_(std::move(uv)),
+        helpers_(std::move(helpers)),
         progress_(progress) {}
 
   /// All that decides how `wanted` resolves, as the name of its lock.
@@ -44,8 +41,6 @@ class Requirements {
   void provide(const std::string& lock, Workspace& job) const;
   /// Puts them into the virtual environment of a test, where its wheels will join them.
   void provide_in_venv(const std::string& lock, Workspace& job) const;
-  /// Lets the scripts of a job call uv.
-  void lend_uv(Workspace& workspace) const;
 
  private:
   /// One way to install a lock.
@@ -62,12 +57,11 @@ class Requirements {
   [[nodiscard]] bool try_install(const Install& install, Workspace& job) const;
   void discard_damaged(const fs::path& folder, const Install& install) const;
   void prepare(Workspace& workspace) const;
-  [[nodiscard]] bool run(Workspace& workspace, const std::string& action) const;
 
-  Site& site_;
+  const JobContext& context_;
   const Recipe& recipe_;
   const EnvironmentLock& environment_;
-  std::optional<CondaLock> uv_;
+  Layers helpers_;
   Progress& progress_;
 };
 

@@ -5,11 +5,11 @@
 #include <map>
 #include <set>
 
+#include "config/values.hpp"
 #include "github/axis_names.hpp"
 #include "matrix/axes.hpp"
 #include "matrix/cell_builder.hpp"
 #include "matrix/section.hpp"
-#include "matrix/values.hpp"
 
 namespace wheelgrid {
 namespace {

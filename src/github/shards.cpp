@@ -19,9 +19,10 @@ Strings labels_of(const Job& job) {
     return {"self-hosted", job.test->gpu.card.empty() ? "gpu" : job.test->gpu.card};
   }
   // What this machine would cross-compile goes to one of its kind, where it has the same key.
-  const bool crosses =
-      job.test == nullptr && recipe.image.empty() && !recipe.target.accel.has_toolkit() &&
-      recipe.toolchain.compiler == Origin::conda && recipe.toolchain.python == Origin::conda;
+  const bool crosses = job.test == nullptr && recipe.image.empty() &&
+                       !recipe.target.accel.has_toolkit() &&
+                       recipe.toolchain.compiler != Toolchain::system &&
+                       recipe.toolchain.python != Toolchain::system;
   return {(crosses ? host_arch() : recipe.target.arch) == Arch::aarch64 ? "ubuntu-24.04-arm"
                                                                         : "ubuntu-24.04"};
 }
@@ -111,7 +112,7 @@ Json entry_for(const Shard& shard, const Graph& graph, const std::string& run) {
 
 }  // namespace
 
-std::vector<Shard> deal_shards(const Graph& graph) {
+std::vector<Shard> split_into_shards(const Graph& graph) {
   std::vector<Shard> all;
   std::map<std::size_t, std::size_t> shard_of;
   for (const char* stage : stages) {

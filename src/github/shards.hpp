@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "run/graph.hpp"
+#include "schedule/graph.hpp"
 
 namespace wheelgrid {
 
@@ -18,9 +18,9 @@ struct Shard {
   std::set<std::string> needs;  // The shards whose results it uses, however indirectly.
 };
 
-/// Deals out the jobs that have ended as `not-run`, to at most 256 shards in each stage.
+/// Shares out the jobs that have ended as `not-run`, to at most 256 shards in each stage.
 /// Builds that share a compiler cache stay together, and so do parts that need each other.
-std::vector<Shard> deal_shards(const Graph& graph);
+std::vector<Shard> split_into_shards(const Graph& graph);
 
 /// One line of JSON, with a matrix for each stage, or null where it has nothing to do.
 std::string github_matrices(const std::vector<Shard>& shards, const Graph& graph,

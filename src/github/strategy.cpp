@@ -21,7 +21,7 @@ class Reader {
       }
       for (const auto& entry : job["strategy"]) read_setting(entry.first.Scalar(), entry.second);
     } catch (const YAML::Exception& error) {
-      throw error_at(at(error.mark), "this is no valid workflow: " + error.msg, "mend its YAML");
+      throw error_at(at(error.mark), "this is no valid workflow: " + error.msg, "correct its YAML");
     }
     return std::move(strategy_);
   }

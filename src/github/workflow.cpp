@@ -5,7 +5,7 @@
 #include <regex>
 
 #include "base/error.hpp"
-#include "base/toml.hpp"
+#include "util/toml.hpp"
 
 namespace wheelgrid {
 namespace {

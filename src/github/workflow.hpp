@@ -12,7 +12,7 @@ struct WorkflowFacts {
   Strings secrets;
 };
 
-/// A workflow that plans a run, deals it to runners, joins their results and publishes them.
+/// A workflow that plans a run, shares it among runners, joins their results and publishes them.
 std::string workflow_text(const WorkflowFacts& facts);
 
 }  // namespace wheelgrid

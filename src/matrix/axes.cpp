@@ -4,9 +4,9 @@
 
 #include <map>
 
+#include "config/template.hpp"
+#include "config/values.hpp"
 #include "matrix/pattern.hpp"
-#include "matrix/template.hpp"
-#include "matrix/values.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -31,7 +31,7 @@ bool is_put_to_use(const Value& entry, const std::string& built_in) {
          text.find('.' + built_in + '=') != std::string::npos;
 }
 
-std::string mend_for(const Value& entry, const std::string& built_in) {
+std::string hint_for(const Value& entry, const std::string& built_in) {
   const std::string key = lower(entry.key);
   Strings values;
   for (const Value& item : as_list(entry)) {
@@ -62,7 +62,7 @@ void check_axis_name(const Value& entry, const Strings& axes, Problems& problems
     const std::string& built_in = mistaken.at(name);
     problems.add({entry.key_where,
                   fmt::format("\"{}\" is an axis of your own, and chooses no toolchain", entry.key),
-                  mend_for(entry, built_in),
+                  hint_for(entry, built_in),
                   is_put_to_use(entry, built_in) ? Severity::warning : Severity::error});
   }
 }

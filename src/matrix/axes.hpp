@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "base/toml.hpp"
 #include "matrix/problems.hpp"
 #include "model/cell.hpp"
+#include "util/toml.hpp"
 
 namespace wheelgrid {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "base/units.hpp"
+#include "config/values.hpp"
 #include "matrix/axes.hpp"
 #include "matrix/pattern.hpp"
-#include "matrix/values.hpp"
+#include "util/units.hpp"
 
 namespace wheelgrid {
 using Kind = Value::Kind;
@@ -42,13 +42,12 @@ void CellBuilder::assign(const std::vector<Assignment>& assignments) {
   }
 }
 
-SettingsTarget CellBuilder::build(Problems& problems) {
-  SettingsTarget out;
+Settings CellBuilder::build(Problems& problems) {
+  Settings out = context_.defaults;
   Cell& cell = out.cell;
   cell.axes = axes_;
   cell.name = default_name(axes_);
   cell.build.recipe.target = cell.test.recipe.target = target_of(axes_);
-  cell.test.recipe.network = true;
   for (const auto& assigned : values_) {
     const Key& key = assigned.first;
     problems.attempt([&] {

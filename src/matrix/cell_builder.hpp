@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "matrix/settings.hpp"
-#include "matrix/template.hpp"
+#include "config/template.hpp"
+#include "matrix/assignments.hpp"
 
 namespace wheelgrid {
 
@@ -18,6 +18,7 @@ std::string default_name(const Axes& axes);
 struct TemplateContext {
   const MatrixRequest& request;
   Strings known_axes;
+  Settings defaults;
   Strings secrets;  // Of any cell.
   Variables env_read;
   std::uint64_t settings_size = 0;  // Of the cells so far.
@@ -30,7 +31,7 @@ class CellBuilder {
 
   /// Later assignments win.
   void assign(const std::vector<Assignment>& assignments);
-  SettingsTarget build(Problems& problems);
+  Settings build(Problems& problems);
   /// Where the value of a setting was written, or else `fallback`.
   [[nodiscard]] SourceLocation where(const std::string& setting,
                                      const SourceLocation& fallback) const;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "config/setting.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -88,8 +89,7 @@ void apply_assignment(Value& document, const std::string& assignment) {
   const Strings names = split(key, '.');
   if (names.size() > 2 && names[0] == "part" && names[2] == "build") {
     make_override(layer.items.at(0).items.at(0));
-  } else if (contains(Strings{"project", "vars", "cell", "build", "test", "audit", "release"},
-                      names[0])) {
+  } else if (contains(tables_in(Scope::cell), names[0])) {
     make_override(layer);
   }
   lay_over(document, layer);

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/files.hpp"
-#include "base/toml.hpp"
+#include "util/toml.hpp"
 
 namespace wheelgrid {
 

@@ -4,10 +4,10 @@
 
 #include <utility>
 
+#include "format/key.hpp"
 #include "matrix/pattern.hpp"
 #include "model/gpu_card.hpp"
 #include "model/gpu_target.hpp"
-#include "model/manifest.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <set>
 
+#include "config/values.hpp"
 #include "matrix/cell_builder.hpp"
 #include "matrix/document.hpp"
 #include "matrix/feasibility.hpp"
 #include "matrix/section.hpp"
-#include "matrix/values.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -57,7 +57,7 @@ class CellMaker {
     for (const Rule& rule : section.rules) {
       if (rule.applies_to(axes)) builder.assign(rule.assignments);
     }
-    SettingsTarget built = builder.build(problems_);
+    Settings built = builder.build(problems_);
     Cell& cell = built.cell;
     if (part.empty()) matrix_.run = built.run;
     cell.part = part;
@@ -79,8 +79,7 @@ class CellMaker {
       if (!rule.applies_to(axes)) continue;
       std::vector<Assignment> inherited = rule.assignments;
       std::erase_if(inherited, [](const Assignment& assignment) {
-        const std::string& name = assignment.setting->name;
-        return name != "vars" && name != "release.channel" && !name.starts_with("project.");
+        return assignment.setting->scope != Scope::inherited;
       });
       builder.assign(inherited);
     }
@@ -263,7 +262,7 @@ Matrix load_matrix(const MatrixRequest& request) {
   }
 
   const Outline outline = read_outline(document, known_axes, problems);
-  TemplateContext context{request, known_axes};
+  TemplateContext context{request, known_axes, default_settings(outline.schema)};
   Matrix matrix = CellMaker(outline, context, problems).make();
   for (const std::string& secret : context.secrets) {
     if (!context.env_read.contains(secret)) continue;
@@ -284,10 +283,22 @@ Matrix load_matrix(const MatrixRequest& request) {
   select_cells(matrix, request, known_axes, problems);
 
   matrix.warnings = problems.conclude();
+  matrix.request = request;
   matrix.text = document.where.source->text;
   matrix.toolkits = outline.toolkits;
   matrix.env_read = std::move(context.env_read);
   return matrix;
 }
+
+MatrixRequest recorded_request(const RunRecord& run, std::string text) {
+  return {.file = run.matrix_file,
+          .text = std::move(text),
+          .profile = run.profile,
+          .assignments = run.inputs.assignments,
+          .date = run.date,
+          .env = run.inputs.env};
+}
+
+std::string recorded_path(const fs::path& file) { return fs::weakly_canonical(fs::absolute(file)); }
 
 }  // namespace wheelgrid

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "model/cell.hpp"
+#include "model/records.hpp"
 #include "model/toolkit.hpp"
 
 namespace wheelgrid {
@@ -26,17 +27,8 @@ struct MatrixRequest {
   bool choose_parts = false;        // `only` also picks part cells, and the cells that need them.
 };
 
-struct RunSettings {
-  std::optional<bool> refresh;
-  std::uint64_t memory = 0;
-  std::string group;
-  bool fail_fast = false;
-  int retries = 0;
-  std::optional<std::chrono::seconds> queue_timeout;
-  std::optional<std::chrono::seconds> retention;
-};
-
 struct Matrix {
+  MatrixRequest request;
   std::string text;                               // Of the file, as it was read.
   std::vector<Cell> cells;                        // The selected ones, in order.
   std::vector<Cell> part_cells;                   // Those that the cells need.
@@ -48,5 +40,10 @@ struct Matrix {
 
 /// Throws one Error that holds every fault in the file. Reads nothing but the file.
 Matrix load_matrix(const MatrixRequest& request);
+
+/// What `run` was asked, but for its choice of cells. `text` is that of its matrix file.
+MatrixRequest recorded_request(const RunRecord& run, std::string text);
+/// The path of a matrix file, as runs record it.
+std::string recorded_path(const fs::path& file);
 
 }  // namespace wheelgrid

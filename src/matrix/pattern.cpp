@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "matrix/values.hpp"
+#include "config/values.hpp"
 
 namespace wheelgrid {
 namespace {

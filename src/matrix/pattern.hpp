@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/toml.hpp"
 #include "model/cell.hpp"
+#include "util/toml.hpp"
 
 namespace wheelgrid {
 

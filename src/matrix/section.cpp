@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "config/values.hpp"
 #include "matrix/axes.hpp"
-#include "matrix/values.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -19,17 +19,22 @@ class OutlineReader {
       : known_axes_(known_axes), problems_(problems) {}
 
   Outline read(const Value& document) {
-    const Strings tables = {"project", "vars", "cell", "build", "test", "audit", "release"};
-    check_keys(
-        document,
-        tables + Strings{"schema", "matrix", "run", "toolkit", "part", "override", "profile"},
-        "the matrix file");
-    Outline outline{.main = read_section(document, tables + Strings{"run"}, tables)};
+    const Strings tables = tables_in(Scope::run);
+    check_keys(document,
+               tables + Strings{"schema", "matrix", "toolkit", "part", "override", "profile"},
+               "the matrix file");
+    Outline outline{.main = read_section(document, tables, tables_in(Scope::cell))};
     if (!outline.main.grid) outline.main.grid = std::vector<Axes>(1);
-    with(document, "schema", [](const Value& schema) {
-      if (as_text(schema) == "1") return;
-      throw error_at(schema.where, fmt::format("schema {} is not known", schema.text),
-                     "this wheelgrid reads schema = 1; a later one needs a newer wheelgrid");
+    with(document, "schema", [&](const Value& schema) {
+      for (int known = 1; known <= newest_schema; ++known) {
+        if (as_text(schema) != std::to_string(known)) continue;
+        outline.schema = known;
+        return;
+      }
+      throw error_at(
+          schema.where, fmt::format("schema {} is not known", schema.text),
+          fmt::format("this wheelgrid reads schema = {}; a later one needs a newer wheelgrid",
+                      newest_schema));
     });
     with(document, "toolkit",
          [&](const Value& table) { outline.toolkits = read_toolkits(table, problems_); });
@@ -60,8 +65,10 @@ class OutlineReader {
     if (!is_folder_name(part.key)) {
       throw error_at(part.key_where, "this name cannot be a folder's", "rename the part");
     }
-    check_keys(part, {"matrix", "project", "build", "override"}, "a part");
-    return read_section(part, {"project", "build"}, {"project", "build", "vars"});
+    Strings tables = tables_in(Scope::part);
+    std::erase(tables, "vars");
+    check_keys(part, Strings{"matrix"} + tables + Strings{"override"}, "a part");
+    return read_section(part, tables, tables_in(Scope::part));
   }
 
   Section read_section(const Value& table, const Strings& tables, const Strings& overridable) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "matrix/assignments.hpp"
 #include "matrix/pattern.hpp"
-#include "matrix/settings.hpp"
 
 namespace wheelgrid {
 
@@ -27,6 +27,7 @@ struct Section {
 };
 
 struct Outline {
+  int schema = 1;
   Section main;
   std::map<std::string, Section> parts;
   std::map<std::string, ToolkitLimits> toolkits;

@@ -28,9 +28,6 @@ using Axes = std::vector<AxisValue>;
 struct StepSettings {
   Recipe recipe;  // Planning fills in the toolchain, the default image and the limits of toolkits.
   Limits limits;
-  std::optional<Origin> python_origin;
-  std::optional<Origin> compiler_origin;
-  std::optional<Origin> accel_origin;
   Strings needs;
   std::vector<std::size_t> inputs;  // The part cells that `needs` comes to.
 };
@@ -43,8 +40,8 @@ struct Cell {
   std::string artifact;
   bool optional = false;
 
-  std::string source = ".";  // Relative to the matrix file.
-  std::optional<bool> git;   // Absent: as the project needs.
+  std::string source;       // Relative to the matrix file.
+  std::optional<bool> git;  // Absent: as the project needs.
   StepSettings build;
   StepSettings test;
   GpuNeed test_gpu;
@@ -52,11 +49,21 @@ struct Cell {
 
   std::string channel;
   std::string index;
-  bool publish = true;
+  bool publish = false;
   std::optional<bool> pypi;
   int keep = 0;  // Nightly versions; 0 for all.
 
   bool is_chosen = true;  // False for one that a rebuild only needs.
+};
+
+struct RunSettings {
+  std::optional<bool> refresh;
+  std::uint64_t memory = 0;
+  std::string group;
+  bool fail_fast = false;
+  int retries = 0;
+  std::optional<std::chrono::seconds> queue_timeout;
+  std::optional<std::chrono::seconds> retention;
 };
 
 }  // namespace wheelgrid

@@ -22,7 +22,7 @@ struct AuditSettings {
 
 /// All that the matrix says of the way from a built wheel to an artifact. None of it compiles.
 struct Finishing {
-  AuditSettings audit = {default_manylinux};
+  AuditSettings audit;
   std::string repair;  // A command; "false" for no repair; empty for auditwheel where needed.
   std::string tag;     // "py3-none"
   // These two may still hold ${{ project.version }}.

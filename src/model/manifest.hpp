@@ -1,19 +1,17 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "model/cell.hpp"
+#include "model/environment.hpp"
 #include "model/recipe.hpp"
+#include "model/status.hpp"
 
 namespace wheelgrid {
-
-enum class Step { build, finish, test };
-std::string name(Step step);
-Step parse_step(const std::string& text);
 
 /// A file in the store, under the name that a job gave it.
 struct StoredFile {
@@ -26,43 +24,19 @@ struct StoredFile {
 inline bool is_internal(const std::string& name) { return name.starts_with(".wheelgrid/"); }
 constexpr const char* torch_record = ".wheelgrid/torch";
 constexpr const char* audit_record = ".wheelgrid/audit.json";
-/// Where among its inputs a test finds the files of its cell.
+/// Where among its inputs a test finds the files of its cell, and a repair its wheel.
 constexpr const char* own_files = ".files";
 
-struct CondaPackage {
-  std::string name;
-  std::string version;
-  std::string url;
-  std::string sha256;
-};
-
-/// The exact packages of one conda prefix.
-struct CondaLock {
-  Arch arch = Arch::x86_64;
-  std::vector<CondaPackage> packages;
-};
-
-struct ImageLock {
-  std::string id;      // The digest of its configuration, by which it is run.
-  std::string digest;  // "name@sha256:..." in its registry; empty for a local image.
-};
-
-/// The root filesystem under a job.
-enum class Root {
-  bare,    // Only the conda layers.
-  system,  // The host's /usr, read-only.
-  image,
-  host,  // No container.
-};
-
-/// Exactly which tools a job runs with.
-struct EnvironmentLock {
-  Root root = Root::bare;
-  Arch machine = Arch::x86_64;  // Of the root's own programs.
-  std::optional<ImageLock> image;
-  std::map<std::string, CondaLock> layers;  // By role: base, python, compiler, sdk, repair.
-  std::string system_tools;  // What the host's own tools say of themselves, where they are used.
-};
+/// Keys hold these in place of wheelgrid's own code. Raise one when a change gives an equal
+/// manifest another result; its jobs then run again.
+namespace behaviour {
+/// What the agent does, and what a build, a repair or a test is given.
+constexpr const char* job = "1";
+/// What the finish step checks or changes.
+constexpr const char* finish = "4";
+/// Of a build that wheelgrid did not run.
+constexpr const char* elsewhere = "elsewhere";
+}  // namespace behaviour
 
 /// What one cell of a part promised, and gave.
 struct PartOutput {
@@ -76,7 +50,7 @@ struct PartOutput {
 /// Digests name blobs in the store.
 struct Manifest {
   Step step = Step::build;
-  std::string driver;  // Identifies wheelgrid's own code for the step.
+  std::string behaviour;
   Recipe recipe;
   std::string source;  // The listing of the snapshot.
   std::string environment;
@@ -92,24 +66,39 @@ struct Manifest {
   std::string build;  // The key of the build, whose environment a repair uses.
 };
 
-// Canonical JSON: equal values give equal bytes.
-std::string serialize(const Recipe& recipe);
-std::string serialize(const Finishing& finishing);
-std::string serialize(const Manifest& manifest);
-std::string serialize(const CondaLock& lock);
-std::string serialize(const ImageLock& lock);
-std::string serialize(const EnvironmentLock& lock);
-/// A JSON object in the order of the axes.
-std::string serialize(const Axes& axes);
+/// What one job sees of a snapshot. The digests name blobs.
+struct LockedSource {
+  std::string listing;
+  std::string archive;
+  std::string commit;
+  Strings build_requirements;  // Those of its pyproject.toml.
+};
 
-/// The listing and locks that a serialised manifest of any version names.
-Strings blobs_named_in(const std::string& manifest);
+/// All that a build, a repair or a test needs besides blobs, on any machine.
+struct JobSpec {
+  Manifest manifest;
+  std::string source_archive;  // A blob that holds the files of `manifest.source`.
+  Layers helpers;              // uv and ccache, which change no result, and are in no key.
+  std::optional<std::chrono::seconds> timeout;
+  std::uint64_t memory = 0;
+  int threads = 1;
+  int threads_per_compiler = 1;
+  /// Names the place in this machine's cache where a build that fails leaves its folder.
+  std::string failed_tree;
+};
 
-/// The settings in a manifest, under the names that the matrix file has for them.
-std::map<std::string, std::string> settings_in(const Manifest& manifest);
+/// How the compiler cache served a job.
+struct CompileCounts {
+  int hits = 0;
+  int misses = 0;
+};
 
-/// Defined for Manifest and the three locks. Throws Error on a format that it does not know.
-template <typename T>
-T deserialize(const std::string& text);
+struct StepResult {
+  Outcome outcome;
+  std::vector<StoredFile> outputs;  // In the store already.
+  /// What the backend wants installed before it builds. The step must then run again.
+  Strings missing_requirements;
+  CompileCounts compiles;
+};
 
 }  // namespace wheelgrid

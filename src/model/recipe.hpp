@@ -13,20 +13,26 @@
 
 namespace wheelgrid {
 
-/// Where a piece of the toolchain comes from: conda-forge, or the image or host.
-/// A test has no compiler unless it asks for one.
-enum class Origin { conda, system, none };
-
+/// Where each piece of the toolchain comes from: the name of a provider, or one of these two.
 struct Toolchain {
-  Origin python = Origin::conda;
-  Origin compiler = Origin::conda;
-  Origin accel = Origin::conda;
+  static constexpr const char* system = "system";  // The image, or else the host.
+  static constexpr const char* none = "none";      // A test has no compiler unless it asks.
+  /// Of whatever the matrix names no other for.
+  static constexpr const char* usual = "conda";
+
+  std::string python;  // Each is empty until planning, unless it is stated.
+  std::string compiler;
+  std::string accel;
+
+  bool operator==(const Toolchain&) const = default;
 };
 
 struct Requirement {
   std::string spec;
   std::string index;  // Takes this package from that index alone.
   bool pre = false;
+
+  bool operator==(const Requirement&) const = default;
 };
 
 /// Everything in the matrix file that can change what a build produces, and nothing else.
@@ -37,7 +43,7 @@ struct Recipe {
   int max_gcc = 0;  // The toolkit's limits, which pick a compiler that names no version.
   int max_clang = 0;
 
-  std::string package = ".";
+  std::string package;
   Strings sources;
 
   std::string image;
@@ -70,7 +76,7 @@ struct Limits {
   int threads = 0;  // At most; 0 for no bound.
   int threads_per_compiler = 1;
   std::uint64_t memory_per_thread = 0;
-  bool ccache = true;
+  bool ccache = false;
 };
 
 }  // namespace wheelgrid

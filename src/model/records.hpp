@@ -36,12 +36,6 @@ struct Publication {
   std::string cell;
 };
 
-/// How the compiler cache served a job.
-struct CompileCounts {
-  int hits = 0;
-  int misses = 0;
-};
-
 /// One attempt at a key.
 struct JobRecord {
   std::string id;
@@ -59,10 +53,6 @@ struct JobRecord {
   std::vector<StoredFile> outputs;
   CompileCounts compiles;
 };
-
-/// For records that travel to another machine. Reading throws Error on one that is not sound.
-std::string serialize(const JobRecord& job);
-JobRecord parse_job_record(const std::string& text);
 
 /// A job of a run that several machines share.
 struct SharedTask {
@@ -85,6 +75,18 @@ struct CellRecord {
   CompileCounts compiles;  // In this run.
 };
 
+/// What a run had beside its matrix file.
+struct RunInputs {
+  Strings assignments;  // These three are the command line's.
+  Strings only;
+  Strings names;
+  Variables env;                                    // Those that templates read.
+  std::multimap<std::string, std::string> commits;  // By the listing of a snapshot.
+  Strings uncommitted;  // Paths in which the source differed from those.
+  bool refresh = false;
+  Strings rebuilds;  // A note for each.
+};
+
 struct RunRecord {
   std::string id;
   std::string started;
@@ -94,7 +96,7 @@ struct RunRecord {
   std::string profile;
   std::string date;
   std::string matrix_blob;
-  std::vector<std::pair<std::string, std::string>> inputs;  // Kind and value.
+  RunInputs inputs;
   std::size_t cells = 0;
   std::size_t cells_done = 0;
   std::string group;

@@ -5,6 +5,8 @@
 
 namespace wheelgrid {
 
+enum class Step { build, repair, finish, test, unknown };
+
 /// Ordered from best to worst, so that a cell's status is the largest of its steps'.
 enum class Status {
   not_run,
@@ -21,9 +23,13 @@ enum class Status {
 
 enum class Reason { none, toolchain, build, audit, test, oom, timeout, disk_full, output };
 
+std::string name(Step step);
 std::string name(Status status);
 /// Empty for Reason::none.
 std::string name(Reason reason);
+
+// A later release may have more of each. A status that is not known never counts as a success.
+Step parse_step(std::string_view text);
 Status parse_status(std::string_view text);
 Reason parse_reason(std::string_view text);
 

@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "base/sha256.hpp"
-#include "base/units.hpp"
-#include "model/manifest.hpp"
+#include "format/key.hpp"
+#include "util/sha256.hpp"
+#include "util/units.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -16,20 +16,21 @@ void sort_unique(Strings& list) {
   list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
-void choose_toolchain(Recipe& recipe, const StepSettings& step) {
+void choose_toolchain(Recipe& recipe) {
   const Accel& accel = recipe.target.accel;
-  Origin usual = recipe.image.empty() ? Origin::conda : Origin::system;
-  Origin usual_compiler = usual;
-  if (recipe.image.empty() && !step.accel_origin && !default_image(accel).empty()) {
+  Toolchain& from = recipe.toolchain;
+  const char* usual = recipe.image.empty() ? Toolchain::usual : Toolchain::system;
+  const char* usual_compiler = usual;
+  if (recipe.image.empty() && from.accel.empty() && !default_image(accel).empty()) {
     recipe.image = default_image(accel);
-    usual = Origin::system;
+    usual = Toolchain::system;
     // NVIDIA's image has only gcc 8; AMD's has both compilers.
-    if (accel.kind == Accel::Kind::rocm) usual_compiler = Origin::system;
+    if (accel.kind == Accel::Kind::rocm) usual_compiler = Toolchain::system;
   }
-  recipe.toolchain = {.python = step.python_origin.value_or(usual),
-                      .compiler = step.compiler_origin.value_or(usual_compiler),
-                      .accel = step.accel_origin.value_or(usual)};
-  if (!accel.has_toolkit()) recipe.toolchain.accel = Origin::conda;
+  if (from.python.empty()) from.python = usual;
+  if (from.compiler.empty()) from.compiler = usual_compiler;
+  if (from.accel.empty()) from.accel = usual;
+  if (!accel.has_toolkit()) from.accel = Toolchain::usual;
 }
 
 /// A job count is a limit, even where it is written as a variable.
@@ -95,7 +96,7 @@ class Planner {
         stated != matrix_.toolkits.end() ? stated->second : toolkit_limits(accel);
     recipe.max_gcc = limits.max_gcc;
     recipe.max_clang = limits.max_clang;
-    choose_toolchain(recipe, step);
+    choose_toolchain(recipe);
     for (Strings* set :
          {&recipe.sources, &recipe.packages, &recipe.secrets, &recipe.runs_on, &recipe.outputs}) {
       sort_unique(*set);
@@ -107,10 +108,11 @@ class Planner {
   PlannedTest plan_test(const Cell& cell) {
     StepSettings step = cell.test;
     const bool in_image = !step.recipe.image.empty();
-    if (!step.accel_origin) step.recipe.target.accel = {};
-    if (!in_image && !step.compiler_origin) step.compiler_origin = Origin::none;
-    if (!in_image && !step.python_origin && cell.build.recipe.image.empty()) {
-      step.python_origin = cell.build.python_origin;
+    Toolchain& from = step.recipe.toolchain;
+    if (from.accel.empty()) step.recipe.target.accel = {};
+    if (!in_image && from.compiler.empty()) from.compiler = Toolchain::none;
+    if (!in_image && from.python.empty() && cell.build.recipe.image.empty()) {
+      from.python = cell.build.recipe.toolchain.python;
     }
     step.recipe.package = cell.build.recipe.package;
     if (cell.test_gpu.count == 0) return {complete(step), step.limits, {}, add_parts(step)};

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
+#include "util/sha256.hpp"
 #include "wheel/inspect.hpp"
 #include "wheel/metadata.hpp"
 #include "wheel/name.hpp"
@@ -22,9 +22,9 @@ Error not_ours(const std::string& path) {
 }
 
 /// The digest that `name` was ever published with; empty if it never was.
-std::string published_digest(const Shelf& shelf, const std::string& name) {
-  if (shelf.files.contains(name)) return shelf.files.at(name).sha256;
-  for (const auto* digests : {&shelf.withheld.removed, &shelf.withheld.lost}) {
+std::string published_digest(const ProjectFolder& contents, const std::string& name) {
+  if (contents.files.contains(name)) return contents.files.at(name).sha256;
+  for (const auto* digests : {&contents.withheld.removed, &contents.withheld.lost}) {
     if (digests->contains(name)) return digests->at(name);
   }
   return {};
@@ -44,12 +44,12 @@ fs::path IndexUpdate::stage(const std::string& text) {
   return file;
 }
 
-Shelf& IndexUpdate::shelf(const std::string& folder) {
-  if (!shelves_.contains(folder)) {
-    shelves_[folder] = read_shelf(target_, folder, scratch_, warn_);
-    for (const auto& [name, text] : shelves_[folder].pages) texts_[path_in(folder, name)] = text;
+ProjectFolder& IndexUpdate::folder_at(const std::string& folder) {
+  if (!projects_.contains(folder)) {
+    projects_[folder] = read_project_folder(target_, folder, scratch_, warn_);
+    for (const auto& [name, text] : projects_[folder].pages) texts_[path_in(folder, name)] = text;
   }
-  return shelves_[folder];
+  return projects_[folder];
 }
 
 std::string IndexUpdate::own_digest(const std::string& folder, const std::string& name,
@@ -65,7 +65,7 @@ std::string IndexUpdate::own_digest(const std::string& folder, const std::string
 
 void IndexUpdate::add(const std::string& folder, const std::string& name, const IndexFile& file,
                       const std::string& channel, const std::map<std::string, fs::path>& parts) {
-  Shelf& into = shelf(folder);
+  ProjectFolder& into = folder_at(folder);
   const std::string path = path_in(folder, name);
   const std::string published = published_digest(into, name);
   const bool is_taken = !published.empty() && published != file.sha256;
@@ -83,7 +83,7 @@ void IndexUpdate::add(const std::string& folder, const std::string& name, const 
   if (!into.files.contains(name) || channel != "nightly") into.withheld.channels[name] = channel;
   if (is_repeat) return;
   if (into.files.contains(name)) {
-    mend(folder, name, file, parts);
+    restore_published(folder, name, file, parts);
   } else {
     add_new(folder, name, file, parts);
   }
@@ -91,7 +91,7 @@ void IndexUpdate::add(const std::string& folder, const std::string& name, const 
 
 void IndexUpdate::add_new(const std::string& folder, const std::string& name, const IndexFile& file,
                           const std::map<std::string, fs::path>& parts) {
-  Shelf& into = shelves_.at(folder);
+  ProjectFolder& into = projects_.at(folder);
   Withheld& withheld = into.withheld;
   const std::string earlier =
       withheld.pending.contains(name) ? withheld.pending[name] : file.sha256;
@@ -110,9 +110,10 @@ void IndexUpdate::add_new(const std::string& folder, const std::string& name, co
   withheld.pending[name] = file.sha256;
 }
 
-void IndexUpdate::mend(const std::string& folder, const std::string& name, const IndexFile& file,
-                       const std::map<std::string, fs::path>& parts) {
-  Shelf& into = shelves_.at(folder);
+void IndexUpdate::restore_published(const std::string& folder, const std::string& name,
+                                    const IndexFile& file,
+                                    const std::map<std::string, fs::path>& parts) {
+  ProjectFolder& into = projects_.at(folder);
   const std::string path = path_in(folder, name);
   IndexFile& listed = into.files[name];
   listed.size = file.size;
@@ -140,10 +141,10 @@ bool IndexUpdate::restore(const std::string& path, const IndexFile& file, const 
 }
 
 // The files of earlier runs are too many to hash at each publish.
-void IndexUpdate::restore_by_size(const std::string& folder, const Shelf& shelf) {
-  for (const auto& [name, file] : shelf.files) {
+void IndexUpdate::restore_by_size(const std::string& folder, const ProjectFolder& contents) {
+  for (const auto& [name, file] : contents.files) {
     const std::string path = path_in(folder, name);
-    if (added_.contains(path) || shelf.present.at(name) == file.size) continue;
+    if (added_.contains(path) || contents.present.at(name) == file.size) continue;
     if (blobs_ != nullptr && is_digest(file.sha256) && blobs_->intact(file.sha256) &&
         fs::file_size(blobs_->path(file.sha256)) == file.size &&
         restore(path, file, blobs_->path(file.sha256)))
@@ -154,7 +155,7 @@ void IndexUpdate::restore_by_size(const std::string& folder, const Shelf& shelf)
 
 void IndexUpdate::prune(const std::string& folder, const std::string& project, int keep,
                         const std::set<std::string>& spared) {
-  Shelf& from = shelf(folder);
+  ProjectFolder& from = folder_at(folder);
   const auto is_candidate = [&](const std::string& name) {
     const auto wheel = parse_wheel_name(name);
     return wheel && normal_project(wheel->project) == project && !public_version_of(name).empty() &&
@@ -183,10 +184,10 @@ void IndexUpdate::prune(const std::string& folder, const std::string& project, i
 
 std::map<std::string, std::string> IndexUpdate::pruned_files() {
   std::map<std::string, std::string> files;
-  for (const auto& [folder, shelf] : shelves_) {
-    for (const auto& [name, digest] : shelf.withheld.removed) {
+  for (const auto& [folder, contents] : projects_) {
+    for (const auto& [name, digest] : contents.withheld.removed) {
       for (const char* suffix : {"", metadata_suffix, provenance_suffix}) {
-        if (!shelf.present.contains(name + suffix)) continue;
+        if (!contents.present.contains(name + suffix)) continue;
         const std::string path = path_in(folder, name + suffix);
         const std::string found = own_digest(folder, name, suffix, digest);
         if (found.empty()) {
@@ -216,15 +217,15 @@ void IndexUpdate::write_if_changed(const std::map<std::string, std::string>& pag
 
 std::map<std::string, std::string> IndexUpdate::withheld_pages() const {
   std::map<std::string, std::string> pages;
-  for (const auto& [folder, shelf] : shelves_)
-    pages[path_in(folder, withheld_page_name)] = withheld_json(shelf.withheld);
+  for (const auto& [folder, contents] : projects_)
+    pages[path_in(folder, withheld_page_name)] = withheld_json(contents.withheld);
   return pages;
 }
 
 std::map<std::string, std::string> IndexUpdate::root_pages() {
   std::map<std::string, std::set<std::string>> projects;  // By index.
-  for (const auto& shelf : shelves_) {
-    const fs::path folder = shelf.first;
+  for (const auto& contents : projects_) {
+    const fs::path folder = contents.first;
     if (!folder.empty()) projects[folder.parent_path()].insert(folder.filename());
   }
   std::map<std::string, std::string> pages;
@@ -249,7 +250,7 @@ std::map<std::string, std::string> IndexUpdate::root_pages() {
 
 std::vector<Action> IndexUpdate::commit(bool dry_run) {
   dry_run_ = dry_run;
-  for (const auto& [folder, shelf] : shelves_) restore_by_size(folder, shelf);
+  for (const auto& [folder, contents] : projects_) restore_by_size(folder, contents);
   write_if_changed(withheld_pages());
   for (const auto& upload : uploads_) actions_.push_back({"upload", upload.first});
   if (!dry_run) target_.put(uploads_);
@@ -257,15 +258,15 @@ std::vector<Action> IndexUpdate::commit(bool dry_run) {
   // The JSON first: it is what the next publisher goes by.
   std::map<std::string, std::string> json;
   std::map<std::string, std::string> html;
-  for (auto& [folder, shelf] : shelves_) {
-    for (auto& [name, file] : shelf.files) {
-      shelf.withheld.pending.erase(name);
-      const auto yank = shelf.withheld.yanked.find(name);
+  for (auto& [folder, contents] : projects_) {
+    for (auto& [name, file] : contents.files) {
+      contents.withheld.pending.erase(name);
+      const auto yank = contents.withheld.yanked.find(name);
       file.yanked =
-          yank == shelf.withheld.yanked.end() ? std::nullopt : std::optional(yank->second);
+          yank == contents.withheld.yanked.end() ? std::nullopt : std::optional(yank->second);
     }
-    json[path_in(folder, json_page_name)] = project_json(title_of(folder), shelf.files);
-    html[path_in(folder, html_page_name)] = project_html(title_of(folder), shelf.files);
+    json[path_in(folder, json_page_name)] = project_json(title_of(folder), contents.files);
+    html[path_in(folder, html_page_name)] = project_html(title_of(folder), contents.files);
   }
   write_if_changed(json);
   write_if_changed(html);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "publish/shelf.hpp"
+#include "publish/project_folder.hpp"
 #include "store/blobs.hpp"
 
 namespace wheelgrid {
@@ -27,7 +27,7 @@ class IndexUpdate {
   IndexUpdate(FileTarget& target, fs::path scratch, Warn warn, const Blobs* blobs = nullptr)
       : target_(target), scratch_(std::move(scratch)), warn_(std::move(warn)), blobs_(blobs) {}
 
-  Shelf& shelf(const std::string& folder);
+  ProjectFolder& folder_at(const std::string& folder);
 
   /// `parts` are the file and those beside it, by their suffix. Throws if the name has ever been
   /// published with other bytes, or is someone else's.
@@ -46,11 +46,11 @@ class IndexUpdate {
  private:
   void add_new(const std::string& folder, const std::string& name, const IndexFile& file,
                const std::map<std::string, fs::path>& parts);
-  void mend(const std::string& folder, const std::string& name, const IndexFile& file,
-            const std::map<std::string, fs::path>& parts);
+  void restore_published(const std::string& folder, const std::string& name, const IndexFile& file,
+                         const std::map<std::string, fs::path>& parts);
   /// False if what lies there looks like another file, and not like a damaged copy.
   bool restore(const std::string& path, const IndexFile& file, const fs::path& source);
-  void restore_by_size(const std::string& folder, const Shelf& shelf);
+  void restore_by_size(const std::string& folder, const ProjectFolder& contents);
   /// The digest of the file `name + suffix`, if it is what wheelgrid wrote for bytes with `digest`.
   std::string own_digest(const std::string& folder, const std::string& name,
                          const std::string& suffix, const std::string& digest);
@@ -63,7 +63,7 @@ class IndexUpdate {
   fs::path scratch_;
   Warn warn_;
   const Blobs* blobs_;
-  std::map<std::string, Shelf> shelves_;
+  std::map<std::string, ProjectFolder> projects_;
   std::set<std::string> added_;  // Paths.
   std::map<std::string, Upload> uploads_;
   std::map<std::string, std::string> texts_;  // Pages by path, as the target has them.

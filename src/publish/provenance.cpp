@@ -2,7 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "environment/requirements.hpp"
+#include "format/key.hpp"
+#include "format/locks.hpp"
+#include "source/pyproject.hpp"
+#include "toolchain/toolchain.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -11,8 +14,8 @@ using Json = nlohmann::ordered_json;
 
 void add_dependencies(const JobRecord& build, const std::string& part, const RunRecord& run,
                       const Blobs& blobs, Json& list) {
-  const auto manifest = deserialize<Manifest>(blobs.read(build.key));
-  const auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
+  const auto manifest = parse_manifest(blobs.read(build.key));
+  const auto environment = parse_environment(blobs.read(manifest.environment));
   const auto add = [&](const char* kind, Json entry) {
     entry["annotations"]["kind"] = kind;
     if (!part.empty()) entry["annotations"]["part"] = part;
@@ -20,26 +23,22 @@ void add_dependencies(const JobRecord& build, const std::string& part, const Run
   };
   Json source = {{"name", "source"}, {"digest", {{"sha256", manifest.source}}}};
   // The run's commit and not the job's, which may have seen these files before they were committed.
-  for (const auto& [kind, value] : run.inputs) {
-    if (kind == "commit" && value.starts_with(manifest.source))
-      source["digest"]["gitCommit"] = tokens(value).back();
-    if (kind == "uncommitted") source["annotations"]["uncommittedEdits"] = true;
+  for (const auto& [listing, commit] : run.inputs.commits) {
+    if (listing == manifest.source) source["digest"]["gitCommit"] = commit;
   }
+  if (!run.inputs.uncommitted.empty()) source["annotations"]["uncommittedEdits"] = true;
   add("source", source);
-  if (const auto& image = environment.image) {
-    add("image",
-        {{"name", image->digest.empty() ? manifest.recipe.image : image->digest},
-         {"digest",
-          {{"sha256", split(image->digest.empty() ? image->id : image->digest, ':').back()}}}});
-  }
-  for (const auto& [role, layer] : environment.layers) {
-    for (const CondaPackage& package : layer.packages) {
-      add("toolchain", {{"uri", "pkg:conda/" + package.name + '@' + package.version},
-                        {"digest", {{"sha256", package.sha256}}}});
+
+  for (const Component& piece : describe_environment(environment)) {
+    const Json digest = {{"sha256", piece.sha256}};
+    if (piece.kind == Component::Kind::image) {
+      add("image",
+          {{"name", piece.name.empty() ? manifest.recipe.image : piece.name}, {"digest", digest}});
+    } else if (piece.kind == Component::Kind::package) {
+      add("toolchain", {{"uri", piece.uri}, {"digest", digest}});
+    } else {
+      add("toolchain", {{"uri", piece.uri}, {"name", trim(piece.name + ' ' + piece.version)}});
     }
-  }
-  for (const std::string& line : tokens(environment.system_tools, "\n")) {
-    add("toolchain", {{"uri", "urn:wheelgrid:system:" + tokens(line).at(0)}, {"name", trim(line)}});
   }
   for (const auto& [name, pin] : pins_in(blobs.read(manifest.requirements))) {
     const Strings words = tokens(pin, "= ;");
@@ -51,7 +50,7 @@ void add_dependencies(const JobRecord& build, const std::string& part, const Run
 }
 
 Json target_fields(const JobRecord& build, const Blobs& blobs) {
-  const Recipe recipe = deserialize<Manifest>(blobs.read(build.key)).recipe;
+  const Recipe recipe = parse_manifest(blobs.read(build.key)).recipe;
   const Target& target = recipe.target;
   return {{"os", target.os},
           {"arch", name(target.arch)},
@@ -65,16 +64,16 @@ Json target_fields(const JobRecord& build, const Blobs& blobs) {
 
 }  // namespace
 
-std::string provenance_of(const Artifact& artifact, Store& store) {
-  const std::vector<JobRecord> builds = store.builds_behind(artifact);
-  const RunRecord run = store.run(artifact.run);
+std::string provenance_of(const Artifact& artifact, const History& history) {
+  const std::vector<JobRecord> builds = history.artifacts.builds_behind(artifact);
+  const RunRecord run = history.runs.get(artifact.run);
   Json dependencies = Json::array();
-  Json parameters = target_fields(builds[0], store.blobs());
+  Json parameters = target_fields(builds[0], history.blobs);
   parameters["cell"] = artifact.cell;
   for (const JobRecord& build : builds) {
     const bool is_part = &build != builds.data();
-    if (is_part) parameters["parts"][build.name] = target_fields(build, store.blobs());
-    add_dependencies(build, is_part ? build.name : "", run, store.blobs(), dependencies);
+    if (is_part) parameters["parts"][build.name] = target_fields(build, history.blobs);
+    add_dependencies(build, is_part ? build.name : "", run, history.blobs, dependencies);
   }
   if (!artifact.derived_from.empty()) parameters["derivedFrom"] = artifact.derived_from;
   const Json statement = {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/sha256.hpp"
-#include "base/units.hpp"
 #include "publish/provenance.hpp"
+#include "util/sha256.hpp"
+#include "util/units.hpp"
 #include "wheel/metadata.hpp"
 #include "wheel/name.hpp"
 
@@ -33,7 +33,7 @@ bool is_meant(const std::string& subject, const std::string& file) {
 
 /// The folders under `top` that wheelgrid keeps pages in, and that have a file which `subject`
 /// means. Those of other projects are not even read.
-Strings shelves_with(const std::string& subject, const std::string& top, FileTarget& target) {
+Strings folders_with(const std::string& subject, const std::string& top, FileTarget& target) {
   constexpr int deepest = 8;
   const FileTarget::Sizes paths = target.list(top, deepest);
   Strings folders;
@@ -64,7 +64,7 @@ void refuse_if_unfinished(const std::string& subject, const std::string& top, Fi
     const auto withheld = read_withheld_json(read_file(reader.fetch(path_in(top, page))));
     if (!withheld || std::none_of(withheld->pending.begin(), withheld->pending.end(), is_subject))
       continue;
-    const auto& pending = reader.shelf(path_in(top, page.parent_path())).withheld.pending;
+    const auto& pending = reader.folder_at(path_in(top, page.parent_path())).withheld.pending;
     if (std::none_of(pending.begin(), pending.end(), is_subject)) continue;
     throw Error(fmt::format("the publishing of {} to the {} channel did not finish", subject, top),
                 "run that `wheelgrid publish` again first");
@@ -74,13 +74,13 @@ void refuse_if_unfinished(const std::string& subject, const std::string& top, Fi
 /// Local copies of a listed file and of those beside it, by their suffix.
 std::map<std::string, fs::path> fetch_parts(IndexUpdate& source, const std::string& folder,
                                             const std::string& name) {
-  const Shelf& shelf = source.shelf(folder);
-  const IndexFile& file = shelf.files.at(name);
+  const ProjectFolder& contents = source.folder_at(folder);
+  const IndexFile& file = contents.files.at(name);
   std::map<std::string, fs::path> parts;
   for (const auto& [suffix, digest] :
        {std::pair("", file.sha256), std::pair(metadata_suffix, file.metadata_sha256),
         std::pair(provenance_suffix, std::string())}) {
-    if (!shelf.present.contains(name + suffix)) continue;
+    if (!contents.present.contains(name + suffix)) continue;
     parts[suffix] = source.fetch(path_in(folder, name + suffix));
     if (digest.empty() || sha256_file(parts[suffix]) == digest) continue;
     throw Error(path_in(folder, name + suffix) + " does not have the digest that its page states",
@@ -100,9 +100,10 @@ void check_size(const Artifact& artifact, const Destination& to, std::uint64_t u
               "--max-size");
 }
 
-std::vector<Action> publish_index(const Release& release, const Destination& to, Store& store) {
+std::vector<Action> publish_index(const Release& release, const Destination& to,
+                                  const History& history, Publications& published) {
   const auto target = open_index(to);
-  IndexUpdate update(*target, to.scratch, to.warn, &store.blobs());
+  IndexUpdate update(*target, to.scratch, to.warn, &history.blobs);
   std::vector<Publication> publications;
   std::map<std::pair<std::string, std::string>, int> keep;  // By folder and project.
   std::set<std::string> versions;
@@ -117,7 +118,7 @@ std::vector<Action> publish_index(const Release& release, const Destination& to,
                                              replace_all(normal_project(wheel->project), "_", "-"));
     IndexFile file{artifact.sha256, artifact.size, utc_now()};
     std::map<std::string, fs::path> parts = {
-        {"", artifact.path}, {provenance_suffix, update.stage(provenance_of(artifact, store))}};
+        {"", artifact.path}, {provenance_suffix, update.stage(provenance_of(artifact, history))}};
     if (wheel) {
       const std::string metadata = read_metadata(artifact.path);
       file.requires_python = join(header_values(metadata, "Requires-Python"), ",");
@@ -139,27 +140,28 @@ std::vector<Action> publish_index(const Release& release, const Destination& to,
   if (to.dry_run) return update.commit(true);
 
   // Before they go up, so that a kill cannot leave a published file for collection to take.
-  store.record_publications(publications);
+  published.record(publications);
   std::vector<Action> actions = update.commit(false);
   for (const Action& action : actions) {
-    if (action.verb == "delete") store.record_removal(target->name(), action.path);
+    if (action.verb == "delete") published.record_removal(target->name(), action.path);
   }
   return actions;
 }
 
-std::vector<Action> promote(const std::string& subject, const Destination& to, Store& store) {
+std::vector<Action> promote(const std::string& subject, const Destination& to,
+                            const History& history, Publications& published) {
   const std::string from = "test";
   const auto target = open_index(to);
   IndexUpdate source(*target, to.scratch, to.warn);
-  IndexUpdate update(*target, to.scratch, to.warn, &store.blobs());
+  IndexUpdate update(*target, to.scratch, to.warn, &history.blobs);
   refuse_if_unfinished(subject, from, *target, source);
 
   std::vector<Publication> publications;
-  for (const std::string& folder : shelves_with(subject, from, *target)) {
-    const Shelf& shelf = source.shelf(folder);
+  for (const std::string& folder : folders_with(subject, from, *target)) {
+    const ProjectFolder& contents = source.folder_at(folder);
     const std::string destination = "release" + folder.substr(from.size());
-    for (auto [name, file] : shelf.files) {
-      if (!is_meant(subject, name) || shelf.withheld.yanked.contains(name)) continue;
+    for (auto [name, file] : contents.files) {
+      if (!is_meant(subject, name) || contents.withheld.yanked.contains(name)) continue;
       file.uploaded = utc_now();
       update.add(destination, name, file, "release", fetch_parts(source, folder, name));
       publications.push_back({target->name(), path_in(destination, name), file.sha256});
@@ -168,7 +170,7 @@ std::vector<Action> promote(const std::string& subject, const Destination& to, S
   if (publications.empty())
     throw Error(subject + " is yanked", "take that back with `wheelgrid yank --undo` first");
   if (to.dry_run) return update.commit(true);
-  store.record_publications(publications);
+  published.record(publications);
   return update.commit(false);
 }
 
@@ -176,12 +178,12 @@ std::vector<Action> yank(const std::string& subject, const std::string& channel,
                          const std::optional<std::string>& reason, const Destination& to) {
   const auto target = open_index(to);
   IndexUpdate update(*target, to.scratch, to.warn);
-  for (const std::string& folder : shelves_with(subject, channel, *target)) {
-    Shelf& shelf = update.shelf(folder);
-    for (const auto& file : shelf.present) {
+  for (const std::string& folder : folders_with(subject, channel, *target)) {
+    ProjectFolder& contents = update.folder_at(folder);
+    for (const auto& file : contents.present) {
       if (!is_meant(subject, file.first)) continue;
-      shelf.withheld.yanked.erase(file.first);
-      if (reason) shelf.withheld.yanked[file.first] = *reason;
+      contents.withheld.yanked.erase(file.first);
+      if (reason) contents.withheld.yanked[file.first] = *reason;
     }
   }
   return update.commit(to.dry_run);

@@ -21,15 +21,18 @@ struct Destination {
 };
 
 /// Writes a static index, and prunes it as `release.keep` says.
-std::vector<Action> publish_index(const Release& release, const Destination& to, Store& store);
+std::vector<Action> publish_index(const Release& release, const Destination& to,
+                                  const History& history, Publications& published);
 
 /// Uploads through twine, without local versions.
-std::vector<Action> upload_release(const Release& release, const Destination& to, Store& store);
+std::vector<Action> upload_release(const Release& release, const Destination& to,
+                                   const History& history, Publications& published);
 
 // `subject` is a version, with or without its local part or "project==" before it; or a file name.
 
 /// Copies from the target's test channel to its release channel.
-std::vector<Action> promote(const std::string& subject, const Destination& to, Store& store);
+std::vector<Action> promote(const std::string& subject, const Destination& to,
+                            const History& history, Publications& published);
 
 /// With no `reason`, takes the mark off. An empty `channel` stands for all.
 std::vector<Action> yank(const std::string& subject, const std::string& channel,

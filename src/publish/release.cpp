@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "run/build_run.hpp"
+#include "matrix/matrix.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -20,10 +20,7 @@ void refuse_if_unfit(const RunRecord& run, const Matrix& matrix) {
         fmt::format("run {} has no release channel", run.id),
         R"(set release.channel to "nightly", "test" or "release" and build again, which compiles nothing)");
   }
-  Strings uncommitted;
-  for (const auto& [kind, value] : run.inputs) {
-    if (kind == "uncommitted") uncommitted.push_back(value);
-  }
+  const Strings& uncommitted = run.inputs.uncommitted;
   if (uncommitted.empty()) return;
   throw Error(
       fmt::format("run {} was built from uncommitted edits: {}", run.id, join(uncommitted, ", ")),
@@ -44,19 +41,21 @@ std::string lack_of(const Cell& cell, const CellRecord* record, const std::vecto
 
 }  // namespace
 
-Release choose_release(Store& store, const std::string& run, const ReleaseRules& rules) {
-  const RunRecord record = store.run(run);
-  const Matrix matrix = load_matrix(recorded_request(record, store.blobs()));
+Release choose_release(const History& history, const std::string& run, const ReleaseRules& rules) {
+  const RunRecord record = history.runs.get(run);
+  const Matrix matrix =
+      load_matrix(recorded_request(record, history.blobs.read(record.matrix_blob)));
   refuse_if_unfit(record, matrix);
   std::map<std::string, CellRecord> cells;
-  for (CellRecord& cell : store.cells(run)) {
+  for (CellRecord& cell : history.runs.cells(run)) {
     // A later run may have put the same files to the same test.
-    const auto failure = store.standing_failure(cell);
+    const auto failure = history.jobs.standing_failure(cell);
     if (failure && failure->run != run) cell.test_status = Status::failed;
     cells[cell.name] = cell;
   }
   std::map<std::string, std::vector<Artifact>> files;
-  for (const Artifact& artifact : store.artifacts(run)) files[artifact.cell].push_back(artifact);
+  for (const Artifact& artifact : history.artifacts.list(run))
+    files[artifact.cell].push_back(artifact);
 
   Release release;
   Strings missing;
@@ -87,7 +86,7 @@ Release choose_release(Store& store, const std::string& run, const ReleaseRules&
                 "see `wheelgrid runs`, and release.publish");
   }
   for (const ReleaseFile& file : release.files) {
-    if (store.blobs().intact(file.artifact.sha256)) continue;
+    if (history.blobs.intact(file.artifact.sha256)) continue;
     throw Error(
         fmt::format("the stored {} is damaged, and nothing has changed", file.artifact.file),
         fmt::format("make it again with `wheelgrid rebuild {} {}`", run,

@@ -24,6 +24,6 @@ struct Release {
 };
 
 /// The files of a run that are to be published. Throws unless the run is whole, and fit to be.
-Release choose_release(Store& store, const std::string& run, const ReleaseRules& rules);
+Release choose_release(const History& history, const std::string& run, const ReleaseRules& rules);
 
 }  // namespace wheelgrid

@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
-#include "base/process.hpp"
-#include "base/units.hpp"
 #include "publish/publish.hpp"
+#include "util/process.hpp"
+#include "util/sha256.hpp"
+#include "util/units.hpp"
 #include "wheel/metadata.hpp"
 #include "wheel/stamp.hpp"
 
@@ -65,7 +66,8 @@ void twine(const Strings& arguments, const Variables& settings, const char* hint
 
 }  // namespace
 
-std::vector<Action> upload_release(const Release& release, const Destination& to, Store& store) {
+std::vector<Action> upload_release(const Release& release, const Destination& to,
+                                   const History& history, Publications& published) {
   const bool any_named =
       std::any_of(release.files.begin(), release.files.end(),
                   [](const ReleaseFile& file) { return file.cell.pypi == true; });
@@ -85,10 +87,10 @@ std::vector<Action> upload_release(const Release& release, const Destination& to
     throw Error("no cell of this run is for an upload URL", "set release.pypi = true for some");
   Strings check = {"check"};
   for (const auto& copy : copies) check.push_back(copy.second.path);
-  twine(check, {}, "mend the project's metadata; nothing was uploaded");
+  twine(check, {}, "correct the project's metadata; nothing was uploaded");
 
   const std::string target = public_form(to.address);
-  const std::vector<Publication> earlier = store.publications(release.files[0].artifact.run);
+  const std::vector<Publication> earlier = published.of_run(release.files[0].artifact.run);
   std::vector<Action> actions;
   for (const auto& entry : copies) {
     const Artifact& copy = entry.second;
@@ -110,10 +112,10 @@ std::vector<Action> upload_release(const Release& release, const Destination& to
           "again uploads the rest",
           patience);
     if (!copy.derived_from.empty()) {
-      std::ignore = store.blobs().put_file(copy.path);
-      store.record_copy(copy);
+      std::ignore = history.blobs.put_file(copy.path);
+      published.record_copy(copy);
     }
-    store.record_publications({{target, copy.file, copy.sha256, copy.run, copy.cell}});
+    published.record({{target, copy.file, copy.sha256, copy.run, copy.cell}});
   }
   return actions;
 }

@@ -31,21 +31,21 @@ void print_log_group(const JobRecord& attempt, const fs::path& log) {
   print_verbatim(stderr, "::endgroup::\n");
 }
 
-void report_to_actions(const RunReport& report, Store& store) {
-  for (const Setback& setback : merge_alike(report.setbacks)) {
-    const Outcome& outcome = setback.outcome;
+void report_to_actions(const RunReport& report, const History& history) {
+  for (const JobFailure& failure : merge_alike(report.failures)) {
+    const Outcome& outcome = failure.outcome;
     Strings lines = {outcome.message};
-    append(lines, setback.log_tail);
+    append(lines, failure.log_tail);
     if (!outcome.hint.empty()) lines.push_back("hint: " + outcome.hint);
     print_verbatim(stderr, fmt::format("::{} title={}::{}\n",
                                        outcome.status == Status::failed ? "error" : "warning",
-                                       as_property(setback.job + ' ' + describe(outcome)),
+                                       as_property(failure.job + ' ' + describe(outcome)),
                                        as_data(join(lines, "\n"))));
   }
   const std::string summary = host_variable("GITHUB_STEP_SUMMARY");
   if (summary.empty()) return;
   File(summary, O_WRONLY | O_CREAT | O_APPEND)
-      .write(markdown_page(make_page(report.run, report.cells, store)));
+      .write(markdown_page(make_page(report.run, report.cells, history)));
 }
 
 }  // namespace wheelgrid

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "base/units.hpp"
 #include "publish/pages.hpp"
 #include "report/page.hpp"
 #include "report/text_report.hpp"
+#include "util/units.hpp"
 
 namespace wheelgrid {
 namespace {

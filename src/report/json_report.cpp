@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "format/key.hpp"
+
 namespace wheelgrid {
 namespace {
 
@@ -43,14 +45,6 @@ Json artifact_fields(const Artifact& artifact) {
 
 Json compile_fields(const CompileCounts& counts) {
   return {{"hits", counts.hits}, {"misses", counts.misses}};
-}
-
-Strings rebuilds_of(const RunRecord& run) {
-  Strings notes;
-  for (const auto& [kind, value] : run.inputs) {
-    if (kind == "rebuild") notes.push_back(value);
-  }
-  return notes;
 }
 
 Json test_fields(const PlannedTest& test) {
@@ -192,7 +186,7 @@ std::string runs_json(const std::vector<RunRecord>& runs) {
             {"group", or_null(run.group)},
             {"cells_total", run.cells},
             {"cells_done", run.cells_done},
-            {"rebuilds", rebuilds_of(run)}};
+            {"rebuilds", run.inputs.rebuilds}};
   };
   return document({{"runs", list_of(runs, fields)}});
 }
@@ -214,7 +208,7 @@ std::string artifact_details_json(const std::vector<Artifact>& artifacts, const 
                                   const JobRecord& finish, const std::string& provenance,
                                   const Blobs& blobs) {
   const std::string text = blobs.read(build.key);
-  const auto manifest = deserialize<Manifest>(text);
+  const auto manifest = parse_manifest(text);
   Json fields = artifact_fields(artifacts.at(0));
   fields["artifacts"] = list_of(artifacts, artifact_fields);
   fields["build"] = {
@@ -250,7 +244,7 @@ std::string moved_json(const Strings& runs, std::size_t files, std::uint64_t byt
 
 std::string files_json(const Strings& files) { return document({{"files", files}}); }
 
-std::string checkup_json(const Checkup& checkup) {
+std::string diagnosis_json(const Diagnosis& diagnosis) {
   const auto fields = [](const Check& check) -> Json {
     return {
         {"name", check.name}, {"ok", check.ok}, {"message", check.message}, {"hint", check.hint}};
@@ -260,8 +254,8 @@ std::string checkup_json(const Checkup& checkup) {
             {"build", fields(cell.build)},
             {"test", cell.test ? fields(*cell.test) : Json()}};
   };
-  return document({{"machine", list_of(checkup.machine, fields)},
-                   {"cells", list_of(checkup.cells, cell_fields)}});
+  return document({{"machine", list_of(diagnosis.machine, fields)},
+                   {"cells", list_of(diagnosis.cells, cell_fields)}});
 }
 
 std::string stamp_json(const fs::path& wheel) {
@@ -280,9 +274,9 @@ std::string verify_json(std::size_t checked, const std::vector<BadBlob>& bad) {
 }
 
 std::string logs_json(const std::string& run, const std::string& cell,
-                      const std::vector<LogText>& logs) {
-  const auto fields = [](const LogText& log) -> Json {
-    return {{"job", log.job}, {"step", log.step}, {"text", log.text}};
+                      const std::vector<CellLog>& logs) {
+  const auto fields = [](const CellLog& log) -> Json {
+    return {{"job", log.job}, {"step", name(log.step)}, {"text", read_file(log.file)}};
   };
   return document({{"run", run}, {"cell", cell}, {"logs", list_of(logs, fields)}});
 }

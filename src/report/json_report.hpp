@@ -3,30 +3,18 @@
 #include <string>
 #include <vector>
 
+#include "app/doctor.hpp"
+#include "app/forecast.hpp"
+#include "app/logs.hpp"
+#include "app/upkeep.hpp"
 #include "audit/audit.hpp"
-#include "environment/cache_folder.hpp"
 #include "plan/plan.hpp"
 #include "publish/index.hpp"
 #include "run/report.hpp"
-#include "store/blobs.hpp"
-#include "store/collect.hpp"
 
 namespace wheelgrid {
 
 // Each gives one document with "schema": 1. Fields may be added, never changed or removed.
-
-/// A blob that `artifacts verify` found fault with.
-struct BadBlob {
-  std::string sha256;
-  std::string problem;  // "missing" or "damaged"
-  Strings artifacts;    // As "<cell>/<file>"; none for a log, lock or snapshot.
-};
-
-struct LogText {
-  std::string job;
-  std::string step;
-  std::string text;
-};
 
 /// `forecasts` is empty, or has one for each cell.
 std::string plan_json(const Plan& plan, const std::vector<CellForecast>& forecasts);
@@ -47,12 +35,12 @@ std::string gc_json(const Collected& store, const Trimmed& cache, bool dry_run);
 std::string audit_json(const std::vector<AuditReport>& reports);
 std::string moved_json(const Strings& runs, std::size_t files, std::uint64_t bytes);
 std::string files_json(const Strings& files);
-std::string checkup_json(const Checkup& checkup);
+std::string diagnosis_json(const Diagnosis& diagnosis);
 std::string stamp_json(const fs::path& wheel);
 std::string import_json(const std::string& matrix, const Strings& left_out);
 std::string verify_json(std::size_t checked, const std::vector<BadBlob>& bad);
 std::string logs_json(const std::string& run, const std::string& cell,
-                      const std::vector<LogText>& logs);
+                      const std::vector<CellLog>& logs);
 std::string error_json(const Error& error);
 
 /// The same JSON, spelled so that GitHub's runners find no command in it. Those above already are.

@@ -2,9 +2,9 @@
 
 #include <cctype>
 
-#include "base/units.hpp"
 #include "report/page.hpp"
 #include "report/text_report.hpp"
+#include "util/units.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -41,7 +41,7 @@ std::string markdown_page(const Page& page) {
       "## Run {}: {}\n\n| Cell | Status | Test | File | Size | GPU code | sha256 "
       "|\n|---|---|---|---|---|---|---|\n",
       as_markdown(page.run.id), name(page.run.status));
-  std::string setbacks;
+  std::string failures;
   for (const PageCell& cell : page.cells) {
     const CellRecord& record = cell.record;
     const std::string start = fmt::format("| {} | {} | {} |", as_markdown(record.name),
@@ -50,13 +50,13 @@ std::string markdown_page(const Page& page) {
     for (const Artifact& file : record.artifacts)
       text += fmt::format("{} {} |\n", start, file_columns(cell, file));
     if (record.outcome.message.empty()) continue;
-    setbacks += fmt::format("\n### {}\n\n{}: {}\n", as_markdown(record.name),
+    failures += fmt::format("\n### {}\n\n{}: {}\n", as_markdown(record.name),
                             describe(record.outcome), as_markdown(record.outcome.message));
     // Indented, since a log could close a fence.
     if (record.outcome.status == Status::failed)
-      setbacks += "\n    " + replace_all(cell.log_tail, "\n", "\n    ") + '\n';
+      failures += "\n    " + replace_all(cell.log_tail, "\n", "\n    ") + '\n';
   }
-  return text + setbacks;
+  return text + failures;
 }
 
 }  // namespace wheelgrid

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "run/job_log.hpp"
+#include "executors/job_log.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -29,16 +29,17 @@ std::string tail_of(const fs::path& log) {
 
 }  // namespace
 
-std::vector<CellRecord> recorded_cells(Store& store, const std::string& run) {
+std::vector<CellRecord> recorded_cells(const History& history, const std::string& run) {
   std::map<std::string, std::vector<Artifact>> files;
-  for (const Artifact& artifact : store.artifacts(run)) files[artifact.cell].push_back(artifact);
-  std::vector<CellRecord> cells = store.cells(run);
+  for (const Artifact& artifact : history.artifacts.list(run))
+    files[artifact.cell].push_back(artifact);
+  std::vector<CellRecord> cells = history.runs.cells(run);
   for (CellRecord& cell : cells) cell.artifacts = files[cell.name];
   return cells;
 }
 
-Page make_page(const RunRecord& run, const std::vector<CellRecord>& cells, Store& store) {
-  const Blobs& blobs = store.blobs();
+Page make_page(const RunRecord& run, const std::vector<CellRecord>& cells, const History& history) {
+  const Blobs& blobs = history.blobs;
   Page page{run};
   for (const CellRecord& record : cells) {
     PageCell& cell = page.cells.emplace_back(PageCell{record});
@@ -49,7 +50,7 @@ Page make_page(const RunRecord& run, const std::vector<CellRecord>& cells, Store
     }
     bool shows_failure = false;
     for (const std::string& id : record.jobs) {
-      const JobRecord job = store.job(id);
+      const JobRecord job = history.jobs.get(id);
       add_gpu_bytes(cell, job, blobs);
       const bool is_cause = job.outcome.status == Status::failed;
       // As that of a rebuild, which left the cell as it was.

@@ -24,8 +24,8 @@ struct Page {
 };
 
 /// The cells of a run, with their artifacts.
-std::vector<CellRecord> recorded_cells(Store& store, const std::string& run);
-Page make_page(const RunRecord& run, const std::vector<CellRecord>& cells, Store& store);
+std::vector<CellRecord> recorded_cells(const History& history, const std::string& run);
+Page make_page(const RunRecord& run, const std::vector<CellRecord>& cells, const History& history);
 
 /// Needs no other file, and runs no script.
 std::string html_page(const Page& page);

@@ -10,9 +10,9 @@
 #include <thread>
 #include <utility>
 
-#include "base/units.hpp"
 #include "report/actions.hpp"
 #include "report/table.hpp"
+#include "util/units.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "run/observer.hpp"
+#include "schedule/observer.hpp"
 
 namespace wheelgrid {
 

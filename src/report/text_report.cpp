@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "base/units.hpp"
 #include "report/table.hpp"
+#include "util/units.hpp"
 
 namespace wheelgrid {
 
@@ -15,24 +15,24 @@ std::string describe(const Outcome& outcome) {
                                         : fmt::format("{} ({})", status, name(outcome.reason));
 }
 
-std::vector<Setback> merge_alike(const std::vector<Setback>& setbacks) {
-  std::vector<Setback> merged;
-  for (const Setback& setback : setbacks) {
-    const auto alike = std::find_if(merged.begin(), merged.end(), [&](const Setback& other) {
-      const Reason reason = setback.outcome.reason;
+std::vector<JobFailure> merge_alike(const std::vector<JobFailure>& failures) {
+  std::vector<JobFailure> merged;
+  for (const JobFailure& failure : failures) {
+    const auto alike = std::find_if(merged.begin(), merged.end(), [&](const JobFailure& other) {
+      const Reason reason = failure.outcome.reason;
       return reason != Reason::build && reason != Reason::test && reason != Reason::timeout &&
-             other.outcome.message == setback.outcome.message;
+             other.outcome.message == failure.outcome.message;
     });
     if (alike == merged.end()) {
-      merged.push_back(setback);
+      merged.push_back(failure);
       continue;
     }
-    alike->job += ", " + setback.job;
-    append(alike->cells, setback.cells);
-    if (alike->log_tail.empty()) alike->log_tail = setback.log_tail;
+    alike->job += ", " + failure.job;
+    append(alike->cells, failure.cells);
+    if (alike->log_tail.empty()) alike->log_tail = failure.log_tail;
   }
-  std::stable_partition(merged.begin(), merged.end(), [](const Setback& setback) {
-    return setback.outcome.status == Status::failed;
+  std::stable_partition(merged.begin(), merged.end(), [](const JobFailure& failure) {
+    return failure.outcome.status == Status::failed;
   });
   return merged;
 }
@@ -50,22 +50,22 @@ std::string cell_arguments(const Strings& cells) {
   return join(words, " ");
 }
 
-std::string setback_text(const Setback& setback, const std::string& run,
+std::string failure_text(const JobFailure& failure, const std::string& run,
                          const RepeatedOptions& options, bool colour) {
-  const Outcome& outcome = setback.outcome;
-  std::string text = fmt::format("{} {}: {}\n", printable(setback.job),
+  const Outcome& outcome = failure.outcome;
+  std::string text = fmt::format("{} {}: {}\n", printable(failure.job),
                                  paint(describe(outcome), outcome.status, colour),
                                  printable_lines(outcome.message));
-  for (const std::string& line : setback.log_tail) {
+  for (const std::string& line : failure.log_tail) {
     text += "  | " + clip(printable(line), 400) + '\n';
   }
   if (!outcome.hint.empty()) text += "  hint:  " + printable(outcome.hint) + '\n';
-  if (!setback.log_tail.empty()) {
+  if (!failure.log_tail.empty()) {
     text += fmt::format("  log:   {} logs{} --run {} {}\n", options.program, options.for_logs, run,
-                        cell_arguments({setback.cells.at(0)}));
+                        cell_arguments({failure.cells.at(0)}));
   }
   return text + fmt::format("  retry: {} {} {}\n\n", options.program, options.for_build,
-                            cell_arguments(setback.cells));
+                            cell_arguments(failure.cells));
 }
 
 std::string hit_rate(const CompileCounts& counts) {
@@ -109,8 +109,8 @@ std::string plan_text(const Plan& plan, const std::vector<CellForecast>& forecas
   const auto add = [&](const std::string& label, const PlannedBuild& build) {
     const Recipe& recipe = build.recipe;
     const Target& target = recipe.target;
-    const bool system = recipe.toolchain.compiler == Origin::system;
-    std::string origin = system ? "system" : "conda-forge";
+    const std::string& provider = recipe.toolchain.compiler;
+    std::string origin = provider == "conda" ? "conda-forge" : provider;
     if (!recipe.image.empty()) origin = recipe.image;
     rows.push_back({label, build.id,
                     fmt::format("{} {} {} {} ({})", target.python.abi_tag(), name(target.arch),
@@ -138,8 +138,8 @@ std::string plan_text(const Plan& plan, const std::vector<CellForecast>& forecas
 std::string run_text(const RunReport& report, const fs::path& out, const RepeatedOptions& options,
                      bool colour) {
   std::string text = "\n";
-  for (const Setback& setback : merge_alike(report.setbacks)) {
-    text += setback_text(setback, report.run.id, options, colour);
+  for (const JobFailure& failure : merge_alike(report.failures)) {
+    text += failure_text(failure, report.run.id, options, colour);
   }
   if (report.comparisons) return text + comparisons_text(*report.comparisons);
   std::vector<Strings> rows = {
@@ -180,10 +180,8 @@ std::string runs_text(const std::vector<RunRecord>& runs, bool colour) {
   }
   std::string notes;
   for (const RunRecord& run : runs) {
-    for (const auto& [kind, value] : run.inputs) {
-      if (kind == "rebuild")
-        notes += printable(fmt::format("{} was rebuilt: {}", run.id, value)) + '\n';
-    }
+    for (const std::string& note : run.inputs.rebuilds)
+      notes += printable(fmt::format("{} was rebuilt: {}", run.id, note)) + '\n';
   }
   return render_table(rows, colour) + (notes.empty() ? "" : '\n' + notes);
 }

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "environment/conda.hpp"
 #include "environment/requirements.hpp"
-#include "environment/scripts.hpp"
-#include "resolve/toolchain.hpp"
+#include "format/key.hpp"
+#include "format/locks.hpp"
+#include "toolchain/toolchain.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -15,6 +15,15 @@ std::string backend_request(Manifest manifest) {
   manifest.requirements.clear();
   manifest.backend_requirements.clear();
   return "backend\n" + serialize(manifest);
+}
+
+bool can_fetch_helpers(const LockRequest& request) {
+  try {
+    request.providers.named(Toolchain::usual).require_means(role::uv, request);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 /// A package that the build took from an index of its own comes from there in the test too.
@@ -44,11 +53,11 @@ void follow_index(const Requirement& built_with, const Strings& dependencies,
 
 Manifest Resolver::resolve(const Recipe& recipe, const LockedSource& source,
                            const std::map<std::string, std::string>& inputs, Progress& progress) {
-  const EnvironmentLock environment = lock_environment(site_, locks_, recipe, progress);
-  Manifest manifest{.driver = driver_digest(),
+  const EnvironmentLock environment = lock_environment(request_for(recipe, progress));
+  Manifest manifest{.behaviour = behaviour::job,
                     .recipe = recipe,
                     .source = source.listing,
-                    .environment = site_.store.blobs().put_text(serialize(environment)),
+                    .environment = context_.blobs.put_text(serialize(environment)),
                     .inputs = inputs};
   manifest.backend_requirements = tokens(locks_.find(backend_request(manifest)).value_or(""), "\n");
   return with_requirements(manifest, source, progress);
@@ -56,9 +65,9 @@ Manifest Resolver::resolve(const Recipe& recipe, const LockedSource& source,
 
 Manifest Resolver::resolve_test(Manifest test, const std::vector<LocalWheel>& wheels,
                                 const Manifest& build, Progress& progress) {
-  const Blobs& blobs = site_.store.blobs();
-  const EnvironmentLock environment = lock_environment(site_, locks_, test.recipe, progress);
-  test.driver = driver_digest();
+  const Blobs& blobs = context_.blobs;
+  const EnvironmentLock environment = lock_environment(request_for(test.recipe, progress));
+  test.behaviour = behaviour::job;
   test.environment = blobs.put_text(serialize(environment));
   std::vector<Requirement> wanted = test.recipe.requirements;
   Strings at_hand;
@@ -88,7 +97,8 @@ Manifest Resolver::resolve_test(Manifest test, const std::vector<LocalWheel>& wh
   for (const Requirement& requirement : test.recipe.requirements)
     request.push_back(requirement.index);
   test.requirements = blobs.put_text(locks_.get(join(request, "\n"), [&] {
-    return Requirements(site_, test.recipe, environment, uv_for(test, progress), progress)
+    return Requirements(context_, test.recipe, environment,
+                        helpers_for(test, true, false, progress), progress)
         .lock(wanted, preferred, wheels);
   }));
   return test;
@@ -105,51 +115,75 @@ Manifest Resolver::add_backend_requirements(const Manifest& manifest, const Lock
 
 void Resolver::lock_ahead(Step step, const Recipe& recipe, const LockedSource& source,
                           Progress& progress) {
-  if (step == Step::test) lock_environment(site_, locks_, recipe, progress);
+  if (step == Step::test) lock_environment(request_for(recipe, progress));
   if (step != Step::build) return;
   const Manifest manifest = resolve(recipe, source, {}, progress);
-  if (!uv_for(manifest, progress)) return;
-  ccache_for(manifest, progress);
-  repair_tools_for(manifest, progress);
+  if (helpers_for(manifest, true, false, progress).empty()) return;
+  helpers_for(manifest, false, true, progress);
+  lock_helper(role::repair, environment_of(manifest).machine, request_for(recipe, progress));
 }
 
-std::optional<CondaLock> Resolver::uv_for(const Manifest& manifest, Progress& progress) {
-  if (!Conda::is_available()) return std::nullopt;
-  return lock_layer(site_, locks_, {"uv>=0.9"}, environment_of(manifest).machine, progress);
+Manifest Resolver::resolve_repair(Manifest build, const StoredFile& wheel,
+                                  const std::string& command, Progress& progress) {
+  EnvironmentLock environment = environment_of(build);
+  environment.layers[role::repair] =
+      lock_helper(role::repair, environment.machine, request_for(build.recipe, progress));
+  build.step = Step::repair;
+  build.environment = context_.blobs.put_text(serialize(environment));
+  build.inputs[fs::path(own_files) / fs::path(wheel.name).filename()] = wheel.sha256;
+  build.recipe.command = command;
+  build.recipe.after.clear();
+  build.recipe.outputs.clear();
+  return build;
 }
 
-std::optional<CondaLock> Resolver::ccache_for(const Manifest& manifest, Progress& progress) {
+Layers Resolver::helpers_for(const Manifest& manifest, bool with_uv, bool with_ccache,
+                             Progress& progress) {
   const EnvironmentLock environment = environment_of(manifest);
+  const LockRequest request = request_for(manifest.recipe, progress);
+  Layers helpers;
+  if (with_uv && can_fetch_helpers(request))
+    helpers[role::uv] = lock_helper(role::uv, environment.machine, request);
   // Paths on the host differ from job to job, so nothing would ever be found again.
-  if (environment.root == Root::host) return std::nullopt;
+  if (!with_ccache || environment.root == Root::host) return helpers;
   try {
-    // Older ones miss .incbin and #embed in depend mode, and torch's flags for dependencies.
-    return lock_layer(site_, locks_, {"ccache>=4.14"}, environment.machine, progress);
+    const LayerLock ccache = lock_helper(role::ccache, environment.machine, request);
+    helpers[role::ccache] = ccache;
   } catch (const Error& error) {
     locks_.once("warned of ccache", [&] {
       progress.warn(std::string("building without a compiler cache: ") + error.what(),
                     "build.ccache = false silences this");
       return "";
     });
-    return std::nullopt;
   }
+  return helpers;
 }
 
-CondaLock Resolver::repair_tools_for(const Manifest& manifest, Progress& progress) {
-  return lock_layer(site_, locks_, {"auditwheel>=6.4", "patchelf"},
-                    environment_of(manifest).machine, progress);
+void Resolver::check(const Recipe& recipe, Progress& progress) {
+  check_environment(request_for(recipe, progress));
+}
+
+LockRequest Resolver::request_for(const Recipe& recipe, Progress& progress) {
+  return {
+      recipe,
+      context_.providers,
+      locks_,
+      context_.engines,
+      context_.cache,
+      progress,
+      [&](const EnvironmentLock& root) { return probe_tools(context_, recipe, root, progress); }};
 }
 
 EnvironmentLock Resolver::environment_of(const Manifest& manifest) const {
-  return deserialize<EnvironmentLock>(site_.store.blobs().read(manifest.environment));
+  return parse_environment(context_.blobs.read(manifest.environment));
 }
 
 Manifest Resolver::with_requirements(Manifest manifest, const LockedSource& source,
                                      Progress& progress) {
   const Recipe& recipe = manifest.recipe;
-  const Blobs& blobs = site_.store.blobs();
+  const Blobs& blobs = context_.blobs;
   std::vector<Requirement> wanted = recipe.requirements;
-  for (const std::string& spec : source.build_system.requirements) wanted.push_back({spec});
+  for (const std::string& spec : source.build_requirements) wanted.push_back({spec});
   for (const std::string& spec : manifest.backend_requirements) wanted.push_back({spec});
 
   manifest.requirements =
@@ -163,7 +197,8 @@ std::string Resolver::lock_requirements(const Manifest& manifest,
   const Recipe& recipe = manifest.recipe;
   const EnvironmentLock environment = environment_of(manifest);
   const auto lock = [&](const Strings& preferred) {
-    return Requirements(site_, recipe, environment, uv_for(manifest, progress), progress)
+    return Requirements(context_, recipe, environment, helpers_for(manifest, true, false, progress),
+                        progress)
         .lock(wanted, preferred);
   };
   const std::string request = Requirements::request(recipe, environment, wanted);

@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
+#include "cache/locks.hpp"
 #include "environment/requirements.hpp"
-#include "resolve/lock_book.hpp"
 #include "resolve/sources.hpp"
 
 namespace wheelgrid {
@@ -12,7 +12,7 @@ namespace wheelgrid {
 /// Turns recipes into manifests, by locking all that they leave open. Threads may share it.
 class Resolver {
  public:
-  Resolver(Site& site, LockBook& locks) : site_(site), locks_(locks) {}
+  Resolver(const JobContext& context, Locks& locks) : context_(context), locks_(locks) {}
 
   /// `inputs` are the outputs of the recipe's parts.
   Manifest resolve(const Recipe& recipe, const LockedSource& source,
@@ -23,6 +23,11 @@ class Resolver {
   Manifest resolve_test(Manifest test, const std::vector<LocalWheel>& wheels, const Manifest& build,
                         Progress& progress);
 
+  /// The job that runs `command` on `wheel` where `build` ran, after its `before` hook, since that
+  /// is where the libraries to bundle are. Its output is the repaired wheel.
+  Manifest resolve_repair(Manifest build, const StoredFile& wheel, const std::string& command,
+                          Progress& progress);
+
   /// Only a running backend can say what else it requires. This remembers its answer for the same
   /// inputs, and returns the manifest with those packages locked too.
   Manifest add_backend_requirements(const Manifest& manifest, const LockedSource& source,
@@ -31,24 +36,22 @@ class Resolver {
   /// Locks all that a job will want and that does not follow from its inputs.
   void lock_ahead(Step step, const Recipe& recipe, const LockedSource& source, Progress& progress);
 
-  /// The installer for the requirements of a resolved manifest; empty without micromamba.
-  /// It only fetches what is locked already, so it is in no key.
-  std::optional<CondaLock> uv_for(const Manifest& manifest, Progress& progress);
+  /// The helpers of a resolved job. They only fetch what is locked, or skip compiles, so they are
+  /// in no key. One that cannot be had is left out; ccache with one warning.
+  Layers helpers_for(const Manifest& manifest, bool with_uv, bool with_ccache, Progress& progress);
 
-  /// ccache, which is in no key either. Empty, after one warning, if it cannot be had.
-  std::optional<CondaLock> ccache_for(const Manifest& manifest, Progress& progress);
-
-  /// auditwheel and patchelf, for the same machine.
-  CondaLock repair_tools_for(const Manifest& manifest, Progress& progress);
+  /// Throws what would keep this machine from running the recipe. Fetches nothing.
+  void check(const Recipe& recipe, Progress& progress);
 
  private:
+  LockRequest request_for(const Recipe& recipe, Progress& progress);
   [[nodiscard]] EnvironmentLock environment_of(const Manifest& manifest) const;
   Manifest with_requirements(Manifest manifest, const LockedSource& source, Progress& progress);
   std::string lock_requirements(const Manifest& manifest, const std::vector<Requirement>& wanted,
                                 Progress& progress);
 
-  Site& site_;
-  LockBook& locks_;
+  const JobContext& context_;
+  Locks& locks_;
 };
 
 }  // namespace wheelgrid

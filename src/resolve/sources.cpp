@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -11,15 +11,17 @@ namespace {
 constexpr const char* pinned_sources = "sources";
 
 std::string archive_request(const std::string& listing) {
-  return Store::snapshot_request + listing;
+  return LockTable::snapshot_request + listing;
 }
 
 }  // namespace
 
-Sources::Sources(Site& site, LockBook& locks, const fs::path& matrix_file,
-                 const fs::path& output_folder)
-    : site_(site),
+Sources::Sources(const JobContext& context, Locks& locks, LockTable& table,
+                 const fs::path& matrix_file, const fs::path& output_folder, fs::path store_folder)
+    : context_(context),
       locks_(locks),
+      table_(table),
+      store_folder_(std::move(store_folder)),
       matrix_file_(fs::weakly_canonical(fs::absolute(matrix_file).parent_path()) /
                    matrix_file.filename()),
       output_folder_(fs::weakly_canonical(fs::absolute(output_folder) / "x").parent_path()) {}
@@ -28,7 +30,7 @@ Sources::Stored& Sources::snapshot(const std::string& source, bool with_reposito
                                    Progress& progress) {
   Stored& stored = snapshots_[{source, with_repository}];
   if (stored.snapshot) return stored;
-  const Blobs& blobs = site_.store.blobs();
+  const Blobs& blobs = context_.blobs;
   stored.request = fmt::format("source\n{}\n{}\n", source, with_repository);
   if (const auto archive = locks_.pinned(stored.request + "archive")) {
     stored.archive = stored.checked_archive = *archive;
@@ -39,8 +41,8 @@ Sources::Stored& Sources::snapshot(const std::string& source, bool with_reposito
     const auto part = [&](const char* name) {
       return blobs.read(locks_.pinned(stored.request + name).value());
     };
-    stored.snapshot = std::make_unique<Snapshot>(part("listing"), part("commit"),
-                                                 blobs.path(*archive), site_.work, progress.stop());
+    stored.snapshot = std::make_unique<Snapshot>(
+        part("listing"), part("commit"), blobs.path(*archive), context_.work, progress.stop());
     return stored;
   }
   if (locks_.pinned(pinned_sources)) {
@@ -55,11 +57,11 @@ Sources::Stored& Sources::snapshot(const std::string& source, bool with_reposito
   stored.snapshot = std::make_unique<Snapshot>(
       Snapshot::Request{
           .source = path,
-          .excluded = {output_folder_, site_.store.folder(), site_.cache},
+          .excluded = {output_folder_, store_folder_, context_.cache},
           .matrix_file = matrix_file_,
           .with_repository = with_repository,
-          .scratch = site_.work,
-          .digests = site_.cache / "digests" / sha256(stored.request + path.string())},
+          .scratch = context_.work,
+          .digests = context_.cache / "digests" / sha256(stored.request + path.string())},
       progress);
   return stored;
 }
@@ -73,7 +75,7 @@ Strings Sources::uncommitted(const std::stop_token& stop) {
 }
 
 void Sources::pin() {
-  const Blobs& blobs = site_.store.blobs();
+  const Blobs& blobs = context_.blobs;
   for (auto& [source, stored] : snapshots_) {
     if (stored.archive.empty()) continue;
     locks_.pin(stored.request + "archive", stored.archive);
@@ -85,14 +87,14 @@ void Sources::pin() {
 
 const std::string& Sources::listing(Stored& stored, const Strings& sources) {
   std::string& digest = stored.listings[sources];
-  if (digest.empty()) digest = site_.store.blobs().put_text(stored.snapshot->listing(sources));
+  if (digest.empty()) digest = context_.blobs.put_text(stored.snapshot->listing(sources));
   return digest;
 }
 
 std::string Sources::archive(Stored& stored, Progress& progress) {
-  const StoredFile file = site_.store.blobs().put(
+  const StoredFile file = context_.blobs.put(
       [&](const Sink& sink) { stored.snapshot->archive(sink, progress.stop()); });
-  site_.store.record_lock(archive_request(listing(stored, {})), file.sha256);
+  table_.record(archive_request(listing(stored, {})), file.sha256);
   return stored.checked_archive = file.sha256;
 }
 
@@ -101,7 +103,7 @@ std::string Sources::sound_archive(const std::string& archive, Progress& progres
   for (auto& [source, stored] : snapshots_) {
     if (stored.archive != archive) continue;
     if (!stored.checked_archive.empty()) return stored.checked_archive;
-    if (!site_.store.blobs().intact(archive)) return this->archive(stored, progress);
+    if (!context_.blobs.intact(archive)) return this->archive(stored, progress);
     stored.checked_archive = archive;
   }
   return archive;
@@ -129,23 +131,20 @@ LockedSource Sources::lock(const std::string& source, std::optional<bool> git, c
                 Fault::usage);
   }
 
-  LockedSource locked;
+  BuildSystem system;
   // A part with a command of its own need not be a Python project, nor want that one's tools.
   if (recipe.command.empty() || (is_project && recipe.outputs.empty())) {
-    locked.build_system =
-        read_build_system((path / package / "pyproject.toml").lexically_normal(), pyproject);
+    system = read_build_system((path / package / "pyproject.toml").lexically_normal(), pyproject);
   }
-  if (!git && !files.commit().empty() && locked.build_system.takes_version_from_git()) {
+  if (!git && !files.commit().empty() && system.takes_version_from_git()) {
     stored = &snapshot(source, true, progress);
   }
   if (stored->archive.empty()) {
-    const auto known = site_.store.locked_blob(archive_request(listing(*stored, {})));
+    const auto known = table_.find(archive_request(listing(*stored, {})));
     stored->archive = known ? *known : archive(*stored, progress);
   }
-  locked.listing = listing(*stored, recipe.sources);
-  locked.archive = stored->archive;
-  locked.commit = stored->snapshot->commit();
-  return locked;
+  return {listing(*stored, recipe.sources), stored->archive, stored->snapshot->commit(),
+          system.requirements};
 }
 
 }  // namespace wheelgrid

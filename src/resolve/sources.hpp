@@ -6,27 +6,20 @@
 #include <optional>
 #include <string>
 
-#include "environment/site.hpp"
-#include "resolve/lock_book.hpp"
+#include "cache/locks.hpp"
+#include "environment/job_context.hpp"
 #include "source/pyproject.hpp"
 #include "source/snapshot.hpp"
 
 namespace wheelgrid {
 
-/// What one build sees of a snapshot. The digests name blobs.
-struct LockedSource {
-  std::string listing;
-  std::string archive;
-  std::string commit;
-  BuildSystem build_system;
-};
-
 /// Snapshots each source of a run once, into the store.
 class Sources {
  public:
-  /// Sources are relative to `matrix_file`, and their snapshots leave out `output_folder`.
+  /// Sources are relative to `matrix_file`, and their snapshots leave out the two folders.
   /// A run that has pinned its snapshots in `locks` gets those again, and no source is read.
-  Sources(Site& site, LockBook& locks, const fs::path& matrix_file, const fs::path& output_folder);
+  Sources(const JobContext& context, Locks& locks, LockTable& table, const fs::path& matrix_file,
+          const fs::path& output_folder, fs::path store_folder);
 
   /// An absent `git` follows the project: true if it takes its version from there.
   LockedSource lock(const std::string& source, std::optional<bool> git, const Recipe& recipe,
@@ -53,8 +46,10 @@ class Sources {
   const std::string& listing(Stored& stored, const Strings& sources);
   std::string archive(Stored& stored, Progress& progress);
 
-  Site& site_;
-  LockBook& locks_;
+  const JobContext& context_;
+  Locks& locks_;
+  LockTable& table_;
+  fs::path store_folder_;
   fs::path matrix_file_;
   fs::path output_folder_;
   std::map<std::pair<std::string, bool>, Stored> snapshots_;

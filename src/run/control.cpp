@@ -10,20 +10,19 @@ constexpr const char* cancel_request = "cancel";
 
 }  // namespace
 
-RunControl::RunControl(Store& store, std::string run, const std::stop_token& signal)
-    : store_(store), run_(std::move(run)), forward_(signal, [this] { stop_.request_stop(); }) {}
+RunControl::RunControl(const LiveRuns& live, std::string run, const std::stop_token& signal)
+    : live_(live), run_(std::move(run)), forward_(signal, [this] { stop_.request_stop(); }) {}
 
-void RunControl::join_group(const std::string& group) {
+void RunControl::join_group(const Strings& runs) {
   in_group_ = true;
-  const Strings runs = store_.live_runs_of(group);
   for (const std::string& run : runs) {
-    if (run != runs.back()) store_.request_stop(run, runs.back());
+    if (run != runs.back()) live_.request_stop(run, runs.back());
   }
   poll();
 }
 
 void RunControl::poll() {
-  const std::string request = store_.stop_request(run_);
+  const std::string request = live_.stop_request(run_);
   if (request.empty() || stop_.stop_requested() || (request != cancel_request && !in_group_))
     return;
   if (request != cancel_request) superseded_by_ = request;
@@ -37,14 +36,14 @@ Status RunControl::status(Status of_cells) const {
   return superseded_by_.empty() ? Status::cancelled : Status::superseded;
 }
 
-bool cancel_run(const Store& store, const std::string& run) {
+bool cancel_run(const LiveRuns& live, const std::string& run) {
   using namespace std::chrono_literals;
-  store.request_stop(run, cancel_request);
+  live.request_stop(run, cancel_request);
   const auto deadline = std::chrono::steady_clock::now() + 60s;
-  while (store.is_alive(run) && std::chrono::steady_clock::now() < deadline) {
+  while (live.is_alive(run) && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(50ms);
   }
-  return !store.is_alive(run);
+  return !live.is_alive(run);
 }
 
 }  // namespace wheelgrid

@@ -4,17 +4,17 @@
 #include <stop_token>
 #include <string>
 
-#include "store/store.hpp"
+#include "store/runs.hpp"
 
 namespace wheelgrid {
 
 /// Gathers every cause for a run to end early: a signal, `cancel`, a newer run, a first failure.
 class RunControl {
  public:
-  RunControl(Store& store, std::string run, const std::stop_token& signal);
+  RunControl(const LiveRuns& live, std::string run, const std::stop_token& signal);
 
-  /// Supersedes the older runs of the group, or this one if a newer has begun.
-  void join_group(const std::string& group);
+  /// Supersedes all but the last of the group's `runs` that are alive, which may mean this one.
+  void join_group(const Strings& runs);
   /// Sees whether another process has asked for a stop.
   void poll();
   void fail_fast();
@@ -25,7 +25,7 @@ class RunControl {
   [[nodiscard]] const std::string& superseded_by() const { return superseded_by_; }
 
  private:
-  Store& store_;
+  const LiveRuns& live_;
   std::string run_;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> forward_;
@@ -35,6 +35,6 @@ class RunControl {
 };
 
 /// Asks a run to stop, and waits for a while. False if it is still alive then.
-bool cancel_run(const Store& store, const std::string& run);
+bool cancel_run(const LiveRuns& live, const std::string& run);
 
 }  // namespace wheelgrid

@@ -1,7 +1,10 @@
 #include "run/manifests.hpp"
 
-#include "base/sha256.hpp"
+#include "format/key.hpp"
+#include "format/locks.hpp"
+#include "steps/finish.hpp"
 #include "steps/step.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -25,7 +28,7 @@ Digests outputs_of(const std::vector<BuildInput>& parts, const std::vector<Job>&
 
 bool sees_the_host(const Manifest& manifest, const Blobs& blobs) {
   if (manifest.step == Step::finish) return false;
-  const Root root = deserialize<EnvironmentLock>(blobs.read(manifest.environment)).root;
+  const Root root = parse_environment(blobs.read(manifest.environment)).root;
   return !manifest.recipe.container_args.empty() || root == Root::system || root == Root::host;
 }
 
@@ -65,12 +68,12 @@ Manifest manifest_of(const Job& job, const std::vector<Job>& jobs, Resolver& res
                 .inputs = outputs_of(job.test->inputs, jobs),
                 .gpu = job.test->gpu};
   test.inputs.merge(outputs_of(before, std::string(own_files) + '/'));
-  const auto build = deserialize<Manifest>(blobs.read(jobs[before.needs.at(0)].attempt.key));
+  const auto build = parse_manifest(blobs.read(jobs[before.needs.at(0)].attempt.key));
   return resolver.resolve_test(test, wheels_to_test(test, blobs), build, progress);
 }
 
 Manifest foreign_manifest_of(const Job& job, const Blobs& blobs) {
-  return {.driver = built_elsewhere,
+  return {.behaviour = behaviour::elsewhere,
           .recipe = job.recipe(),
           .source = job.source.listing,
           .environment = blobs.put_text(serialize(EnvironmentLock{})),
@@ -83,9 +86,8 @@ bool is_impure(const Manifest& manifest, const Blobs& blobs) {
 }
 
 std::string shared_name(const std::string& key, const Blobs& blobs) {
-  return sees_the_host(deserialize<Manifest>(blobs.read(key)), blobs)
-             ? sha256(key + host_identity())
-             : key;
+  return sees_the_host(parse_manifest(blobs.read(key)), blobs) ? sha256(key + host_identity())
+                                                               : key;
 }
 
 }  // namespace wheelgrid

@@ -2,14 +2,11 @@
 
 #include <vector>
 
+#include "executors/executor.hpp"
 #include "resolve/resolver.hpp"
-#include "run/graph.hpp"
-#include "run/runner.hpp"
+#include "schedule/graph.hpp"
 
 namespace wheelgrid {
-
-/// The `driver` of a build that wheelgrid did not run.
-constexpr const char* built_elsewhere = "elsewhere";
 
 Needs needs_of(const Job& job);
 

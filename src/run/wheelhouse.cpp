@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -40,11 +40,11 @@ bool is_taken(const fs::path& path) {
 std::set<std::string> clear_out(const fs::path& folder, const Sums& recorded, const Sums& wanted) {
   for (const auto& [name, digest] : recorded) {
     if (wanted.contains(name) && wanted.at(name) == digest) continue;
-    if (const auto stale = Owned::file(folder / name, digest)) stale->remove();
+    if (const auto stale = Owned::file(folder / name, has_digest(digest))) stale->remove();
   }
   std::set<std::string> present;
   for (const auto& [name, digest] : wanted) {
-    if (Owned::file(folder / name, digest)) present.insert(name);
+    if (Owned::file(folder / name, has_digest(digest))) present.insert(name);
   }
   return present;
 }
@@ -68,13 +68,13 @@ Owned make_records(const fs::path& folder) {
 
 }  // namespace
 
-Wheelhouse::Wheelhouse(fs::path folder, Store& store)
-    : folder_(std::move(folder)), blobs_(store.blobs()), records_(make_records(folder_)) {
+Wheelhouse::Wheelhouse(fs::path folder, const Blobs& blobs, const Artifacts& artifacts)
+    : folder_(std::move(folder)), blobs_(blobs), records_(make_records(folder_)) {
   const FileLock alone = lock();
   // Written last, so it tells that the folder has been looked over.
   const Owned ignored = records_ / ".gitignore";
   if (fs::exists(ignored.path())) return;
-  adopt_first_release(store);
+  adopt_first_release(artifacts);
   ignored.write(ignore_all);
 }
 
@@ -85,12 +85,13 @@ Owned Wheelhouse::record_of(const std::string& cell) const {
 }
 
 // It kept no record but the SHA256SUMS files themselves, which a user can have written too.
-void Wheelhouse::adopt_first_release(Store& store) {
+void Wheelhouse::adopt_first_release(const Artifacts& artifacts) {
   const Sums summary = read_sums(folder_ / sums_name);
-  const bool is_made_here = Owned::file(folder_ / ".gitignore", sha256(ignore_all)).has_value();
+  const bool is_made_here =
+      Owned::file(folder_ / ".gitignore", has_digest(sha256(ignore_all))).has_value();
   const auto adopt = [&](const std::string& cell, const Sums& listed, Sums files) {
     files[sums_name] = sha256(sums_text(listed));
-    if (Owned::file(folder_ / cell / sums_name, files[sums_name]))
+    if (Owned::file(folder_ / cell / sums_name, has_digest(files[sums_name])))
       record_of(cell).replace(sums_text(files));
   };
   bool has_cells = false;
@@ -100,7 +101,7 @@ void Wheelhouse::adopt_first_release(Store& store) {
     const Sums sums = read_sums(path / sums_name);
     const auto is_ours = [&](const auto& file) {
       const auto in_summary = summary.find(cell + '/' + file.first);
-      return store.has_artifact(cell, file.first, file.second) ||
+      return artifacts.has(cell, file.first, file.second) ||
              (is_made_here && file.first.ends_with(".whl") && in_summary != summary.end() &&
               in_summary->second == file.second);
     };

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "store/store.hpp"
+#include "store/artifacts.hpp"
 
 namespace wheelgrid {
 
@@ -15,7 +15,7 @@ namespace wheelgrid {
 class Wheelhouse {
  public:
   /// Creates the folder.
-  Wheelhouse(fs::path folder, Store& store);
+  Wheelhouse(fs::path folder, const Blobs& blobs, const Artifacts& artifacts);
 
   /// Makes the cell's folder hold these files, and none that an earlier run left, since a stale
   /// wheel is worse than none. Throws if something else is in the place of one.
@@ -29,7 +29,7 @@ class Wheelhouse {
   using Sums = std::map<std::string, std::string>;  // Digests by file name.
 
   [[nodiscard]] FileLock lock() const;
-  void adopt_first_release(Store& store);
+  void adopt_first_release(const Artifacts& artifacts);
   /// An empty `cell` stands for the top folder.
   [[nodiscard]] Owned record_of(const std::string& cell) const;
   /// Makes the folder hold `files`, and a SHA256SUMS of `listed`.

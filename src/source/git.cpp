@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/process.hpp"
+#include "util/process.hpp"
 
 namespace wheelgrid {
 

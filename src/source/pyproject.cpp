@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "base/toml.hpp"
+#include "util/toml.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -63,6 +63,16 @@ BuildSystem read_build_system(const std::string& file_name, const std::string& t
     system.requirements.emplace_back("setuptools-scm");
   }
   return system;
+}
+
+std::map<std::string, std::string> pins_in(const std::string& lock) {
+  std::map<std::string, std::string> pins;
+  for (const std::string& line : tokens(lock, "\n")) {
+    if (line[0] == ' ' || line[0] == '#') continue;
+    pins[requirement_name(line)] =
+        trim(line.ends_with('\\') ? line.substr(0, line.size() - 1) : line);
+  }
+  return pins;
 }
 
 }  // namespace wheelgrid

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "base/text.hpp"
@@ -21,5 +22,8 @@ BuildSystem read_build_system(const std::string& file_name, const std::string& t
 
 /// The normalised package name at the start of a requirement.
 std::string requirement_name(const std::string& requirement);
+
+/// The "name==version" of each package in a lock, by its name.
+std::map<std::string, std::string> pins_in(const std::string& lock);
 
 }  // namespace wheelgrid

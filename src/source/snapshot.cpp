@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
 #include "source/archive.hpp"
 #include "source/git.hpp"
 #include "source/lister.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

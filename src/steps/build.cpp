@@ -4,6 +4,7 @@
 #include "environment/compiler_cache.hpp"
 #include "environment/requirements.hpp"
 #include "environment/workspace.hpp"
+#include "format/locks.hpp"
 #include "model/gpu_target.hpp"
 #include "source/pyproject.hpp"
 #include "source/snapshot.hpp"
@@ -13,32 +14,30 @@
 namespace wheelgrid {
 namespace {
 
-Strings backend_arguments(const Manifest& manifest, const fs::path& package) {
+Backend backend_of(const Manifest& manifest, const fs::path& package) {
   const fs::path file = package / "pyproject.toml";
   const BuildSystem system =
       read_build_system(file.filename(), fs::exists(file) ? read_file(file) : "");
-  Strings arguments = {"--backend=" + system.backend};
-  for (const std::string& path : system.backend_path) arguments.push_back("--backend-path=" + path);
-  for (const Strings* specs : {&system.requirements, &manifest.backend_requirements}) {
-    for (const std::string& spec : *specs) arguments.push_back("--installed=" + spec);
-  }
-  for (const auto& [key, values] : manifest.recipe.config_settings) {
-    for (const std::string& value : values)
-      append(arguments, {"--setting=" + key, "--value=" + value});
-  }
-  return arguments;
+  Backend backend{system.backend, system.backend_path, system.requirements,
+                  manifest.recipe.config_settings};
+  append(backend.installed, manifest.backend_requirements);
+  return backend;
 }
 
-Variables build_variables(const StepRequest& request, const Workspace& workspace) {
-  const Recipe& recipe = request.manifest.recipe;
-  const int per_compiler = std::min(request.threads_per_compiler, request.threads);
-  const std::string jobs = std::to_string(request.threads / per_compiler);
+Variables build_variables(const JobSpec& spec, const Workspace& workspace) {
+  const Recipe& recipe = spec.manifest.recipe;
+  const int per_compiler = std::min(spec.threads_per_compiler, spec.threads);
+  const std::string jobs = std::to_string(spec.threads / per_compiler);
   Variables variables = gpu_variables(recipe.target.accel, recipe.gpu_archs);
   variables.insert({{"WHEELGRID_OUT", workspace.in_job("out")},
                     {"MAX_JOBS", jobs},
                     {"CMAKE_BUILD_PARALLEL_LEVEL", jobs},
                     {"CARGO_BUILD_JOBS", jobs},
                     {"NVCC_THREADS", std::to_string(per_compiler)}});
+  for (const auto& input : spec.manifest.inputs) {
+    if (input.first.starts_with(own_files))
+      variables["WHEELGRID_WHEEL"] = workspace.in_job("inputs") / input.first;
+  }
   return variables;
 }
 
@@ -52,13 +51,13 @@ StepResult collect_outputs(const Blobs& blobs, const Recipe& recipe, const fs::p
                           (!recipe.outputs.empty() && is_selected(recipe.outputs, name));
       if (!wanted || fs::is_directory(entry.symlink_status())) continue;
       if (!fs::is_regular_file(entry.symlink_status())) {
-        return failure(Reason::build, fmt::format("the output {} is not a plain file", name),
-                       "copy the file itself into $WHEELGRID_OUT, as `cp -L` does");
+        return failed_step(Reason::build, fmt::format("the output {} is not a plain file", name),
+                           "copy the file itself into $WHEELGRID_OUT, as `cp -L` does");
       }
       if (printable(name) != name || contains(name, '\\') || name == "SHA256SUMS" ||
           is_internal(name)) {
-        return failure(Reason::build, fmt::format("an output cannot be named {}", name),
-                       "rename it, with no control character or backslash");
+        return failed_step(Reason::build, fmt::format("an output cannot be named {}", name),
+                           "rename it, with no control character or backslash");
       }
       names.push_back(name);
     }
@@ -66,12 +65,12 @@ StepResult collect_outputs(const Blobs& blobs, const Recipe& recipe, const fs::p
   for (const std::string& glob : recipe.outputs) {
     const auto matches = [&](const std::string& name) { return path_glob_matches(glob, name); };
     if (std::any_of(names.begin(), names.end(), matches)) continue;
-    return failure(Reason::build, fmt::format("nothing in $WHEELGRID_OUT matches \"{}\"", glob),
-                   "have the command put it there, or correct build.outputs");
+    return failed_step(Reason::build, fmt::format("nothing in $WHEELGRID_OUT matches \"{}\"", glob),
+                       "have the command put it there, or correct build.outputs");
   }
   if (names.empty()) {
-    return failure(Reason::build, "the build left no wheel in $WHEELGRID_OUT",
-                   "have the command put it there; name files of other kinds in build.outputs");
+    return failed_step(Reason::build, "the build left no wheel in $WHEELGRID_OUT",
+                       "have the command put it there; name files of other kinds in build.outputs");
   }
   std::sort(names.begin(), names.end());
   StepResult result{.outcome = {Status::built}};
@@ -82,76 +81,82 @@ StepResult collect_outputs(const Blobs& blobs, const Recipe& recipe, const fs::p
   return result;
 }
 
-StepResult conclude(const ContainerResult& result, const StepRequest& request, const Blobs& blobs,
+StepResult conclude(const ContainerResult& result, const JobSpec& spec, const Blobs& blobs,
                     const Workspace& workspace) {
   if (result.ok()) {
-    StepResult built = collect_outputs(blobs, request.manifest.recipe, workspace.on_host("out"));
-    if (const std::string torch = workspace.read_state("torch"); !torch.empty()) {
+    StepResult built = collect_outputs(blobs, spec.manifest.recipe, workspace.on_host("out"));
+    if (const std::string torch = workspace.events.last(Event::Kind::torch).text; !torch.empty()) {
       built.outputs.push_back({torch_record, blobs.put_text(torch), torch.size()});
     }
     return built;
   }
-  StepResult failed = explain_failure(result, request, workspace);
+  StepResult failed = explain_failure(result, spec, workspace);
 
-  failed.missing_requirements = tokens(workspace.read_state("requirements"), "\n");
+  failed.missing_requirements = workspace.events.all(Event::Kind::requirement);
   return failed;
+}
+
+/// What a build and a shell have in common.
+void prepare_build(Workspace& workspace, const JobSpec& spec, const Blobs& blobs,
+                   Progress& progress) {
+  const fs::path package =
+      prepare_job(workspace, spec, build_variables(spec, workspace), blobs, progress);
+  fs::create_directory(workspace.on_host("out"));
+  workspace.order.backend = backend_of(spec.manifest, package);
+}
+
+void provide_requirements(const JobContext& context, const JobSpec& spec, Workspace& workspace,
+                          Progress& progress) {
+  Requirements(context, spec.manifest.recipe, workspace.environment(), spec.helpers, progress)
+      .provide(context.blobs.read(spec.manifest.requirements), workspace);
 }
 
 }  // namespace
 
-StepResult run_build(Site& site, const StepRequest& request, Progress& progress) {
-  const Manifest& manifest = request.manifest;
-  const Recipe& recipe = manifest.recipe;
-  const Blobs& blobs = site.store.blobs();
-  const auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
-  Workspace workspace(site, recipe, environment, progress);
-  Requirements(site, recipe, environment, request.uv, progress)
-      .provide(blobs.read(manifest.requirements), workspace);
-  if (request.ccache) {
-    attach_compiler_cache(site, *request.ccache, recipe, environment, workspace, progress);
-  }
+StepResult run_build(const JobContext& context, const JobSpec& spec, MemoryGuard* guard,
+                     Progress& progress) {
+  const Manifest& manifest = spec.manifest;
+  const Blobs& blobs = context.blobs;
+  Workspace workspace(context, manifest.recipe, parse_environment(blobs.read(manifest.environment)),
+                      progress);
+  provide_requirements(context, spec, workspace, progress);
+  if (spec.helpers.contains(role::ccache))
+    attach_compiler_cache(context, spec.helpers, manifest.recipe, workspace, progress);
 
   progress.phase("build");
-  const fs::path package =
-      furnish(workspace, request, build_variables(request, workspace), blobs, progress);
-  fs::create_directory(workspace.on_host("out"));
+  prepare_build(workspace, spec, blobs, progress);
   const ContainerResult result =
-      workspace.run("build.sh", backend_arguments(manifest, package), request.bounds);
+      workspace.run(JobAction::build, {spec.timeout, guard, spec.memory});
+  StepResult concluded = conclude(result, spec, blobs, workspace);
+  concluded.compiles = count_compiles(workspace.events, progress);
 
-  StepResult concluded = conclude(result, request, blobs, workspace);
-  concluded.compiles = count_compiles(workspace, progress);
-  if (request.failed_tree.empty()) return concluded;
+  if (spec.failed_tree.empty()) return concluded;
+  const fs::path tree = context.cache / "failed" / spec.failed_tree;
   if (succeeded(concluded.outcome.status)) {
-    forget_tree(request.failed_tree);
+    forget_tree(tree);
   } else if (concluded.missing_requirements.empty()) {
-    keep_tree(workspace, request.failed_tree);
+    keep_tree(workspace, tree);
   }
   return concluded;
 }
 
-int run_shell(Site& site, const StepRequest& request, const std::string& command,
+int run_shell(const JobContext& context, const JobSpec& spec, const std::string& command,
               Progress& progress) {
-  const Manifest& manifest = request.manifest;
-  const Blobs& blobs = site.store.blobs();
-  const auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
-  Workspace workspace(site, manifest.recipe, environment, progress);
-  Requirements(site, manifest.recipe, environment, request.uv, progress)
-      .provide(blobs.read(manifest.requirements), workspace);
-  const fs::path package =
-      furnish(workspace, request, build_variables(request, workspace), blobs, progress);
-  fs::create_directory(workspace.on_host("out"));
-  const Strings arguments = backend_arguments(manifest, package);
+  const Manifest& manifest = spec.manifest;
+  Workspace workspace(context, manifest.recipe,
+                      parse_environment(context.blobs.read(manifest.environment)), progress);
+  provide_requirements(context, spec, workspace, progress);
+  prepare_build(workspace, spec, context.blobs, progress);
 
-  const bool is_failed_tree = restore_tree(request.failed_tree, workspace);
-  workspace.set("is_failed_tree", is_failed_tree ? "yes" : "");
-  workspace.set("command", command);
-  workspace.set("terminal", host_variable("TERM"));
+  const fs::path tree = context.cache / "failed" / spec.failed_tree;
+  const bool is_failed_tree = restore_tree(tree, workspace);
+  workspace.order.shell = {command, host_variable("TERM"), is_failed_tree};
   workspace.attach_terminal();
   progress.phase(
       fmt::format("a shell in {}; `wheelgrid-build` builds it",
                   is_failed_tree ? "the tree that its failed build left" : "a copy of the source"));
-  const int exit_code = workspace.run("shell.sh", arguments).exit_code;
-  if (is_failed_tree) keep_tree(workspace, request.failed_tree);
+  const int exit_code = workspace.run(JobAction::shell).exit_code;
+  if (is_failed_tree) keep_tree(workspace, tree);
   return exit_code;
 }
 

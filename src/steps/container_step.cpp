@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/units.hpp"
 #include "source/archive.hpp"
+#include "util/units.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -21,59 +21,58 @@ void lay_out_inputs(const Blobs& blobs, const Manifest& manifest, const Workspac
 
 }  // namespace
 
-StepResult failure(Reason reason, std::string message, std::string hint) {
+StepResult failed_step(Reason reason, std::string message, std::string hint) {
   return {.outcome = {Status::failed, reason, std::move(message), std::move(hint)}};
 }
 
-fs::path furnish(Workspace& workspace, const StepRequest& request, const Variables& variables,
-                 const Blobs& blobs, Progress& progress) {
-  const Recipe& recipe = request.manifest.recipe;
-  extract_archive(blobs.path(request.source_archive), workspace.on_host("src"), recipe.sources,
+fs::path prepare_job(Workspace& workspace, const JobSpec& spec, const Variables& variables,
+                     const Blobs& blobs, Progress& progress) {
+  const Recipe& recipe = spec.manifest.recipe;
+  extract_archive(blobs.path(spec.source_archive), workspace.on_host("src"), recipe.sources,
                   progress.stop());
-  const std::string folder = project_folder_in(blobs.read(request.manifest.source));
+  const std::string folder = project_folder_in(blobs.read(spec.manifest.source));
   const fs::path project = folder == "." ? "src" : "src/" + folder;
   fs::create_directories(workspace.on_host(project / recipe.package));
-  lay_out_inputs(blobs, request.manifest, workspace);
+  lay_out_inputs(blobs, spec.manifest, workspace);
 
-  workspace.set("package", recipe.package);
-  workspace.export_variables({{"WHEELGRID_INPUTS", workspace.in_job("inputs")},
-                              {"WHEELGRID_PROJECT", workspace.in_job(project)}});
-  workspace.export_variables(variables);
-  if (recipe.network) workspace.allow_network(recipe);
-  workspace.export_variables(recipe.env);
+  workspace.order.package = workspace.in_job(project / recipe.package);
+  workspace.set_variables({{"WHEELGRID_INPUTS", workspace.in_job("inputs")},
+                           {"WHEELGRID_PROJECT", workspace.in_job(project)}});
+  workspace.set_variables(variables);
+  if (recipe.network) workspace.allow_network();
+  workspace.set_variables(recipe.env);
   workspace.pass_secrets(recipe.secrets);
-  for (const auto& [name, text] :
-       {std::pair("before.hook", recipe.before), std::pair("command.hook", recipe.command),
-        std::pair("after.hook", recipe.after)}) {
-    if (!text.empty()) workspace.add_file(name, text + '\n');
-  }
+  workspace.add_hook("before", recipe.before);
+  workspace.add_hook("command", recipe.command);
+  workspace.add_hook("after", recipe.after);
   return workspace.on_host(project / recipe.package);
 }
 
-StepResult explain_failure(const ContainerResult& result, const StepRequest& request,
+StepResult explain_failure(const ContainerResult& result, const JobSpec& spec,
                            const Workspace& workspace) {
-  const Step step = request.manifest.step;
-  if (result.timed_out && request.bounds.timeout) {
-    const auto seconds = static_cast<double>(request.bounds.timeout->count());
-    return failure(Reason::timeout, "still running after " + format_duration(seconds),
-                   fmt::format("raise {}.timeout", name(step)));
+  const Step step = spec.manifest.step;
+  if (result.timed_out && spec.timeout) {
+    const auto seconds = static_cast<double>(spec.timeout->count());
+    return failed_step(Reason::timeout, "still running after " + format_duration(seconds),
+                       fmt::format("raise {}.timeout", table_of(step)));
   }
   if (result.out_of_memory) {
     std::string message = "ran out of memory";
     std::string hint = "give the run more with --memory or a larger machine";
-    if (step == Step::build) {
-      message += " with " + count_of(static_cast<std::size_t>(request.threads), "thread");
+    if (step != Step::test) {
+      message += " with " + count_of(static_cast<std::size_t>(spec.threads), "thread");
       hint += "; if the project ignores $MAX_JOBS, pass that to its build tool";
     }
     if (result.memory > 0) message += ", at " + format_size(result.memory);
-    return failure(Reason::oom, message, hint);
+    return failed_step(Reason::oom, message, hint);
   }
-  const std::string stage = trim(workspace.read_state("stage"));
+  const std::string stage = workspace.events.last(Event::Kind::stage).text;
   if (stage.empty()) {
-    return failure(Reason::toolchain, fmt::format("the set-up exited with {}", result.exit_code));
+    return failed_step(Reason::toolchain,
+                       fmt::format("the set-up exited with {}", result.exit_code));
   }
-  return failure(step == Step::test ? Reason::test : Reason::build,
-                 fmt::format("{} exited with {}", stage, result.exit_code));
+  return failed_step(step == Step::test ? Reason::test : Reason::build,
+                     fmt::format("{} exited with {}", stage, result.exit_code));
 }
 
 }  // namespace wheelgrid

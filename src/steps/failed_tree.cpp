@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "environment/cache_folder.hpp"
+#include "cache/cache_folder.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -1,22 +1,19 @@
+#include "steps/finish.hpp"
+
 #include <fmt/core.h>
 
 #include "audit/audit.hpp"
 #include "base/error.hpp"
-#include "environment/cache_folder.hpp"
-#include "matrix/template.hpp"
+#include "cache/cache_folder.hpp"
+#include "config/template.hpp"
 #include "steps/promises.hpp"
-#include "steps/step.hpp"
-#include "store/collect.hpp"
 #include "wheel/inspect.hpp"
 #include "wheel/stamp.hpp"
 
 namespace wheelgrid {
 namespace {
 
-/// Raise this whenever the step checks or changes something new.
-constexpr const char* finish_version = "4";
-
-StepResult failure(std::string message, std::string hint) {
+StepResult refusal(std::string message, std::string hint) {
   return {.outcome = {Status::failed, Reason::audit, std::move(message), std::move(hint)}};
 }
 
@@ -30,8 +27,9 @@ std::string advice_for(const std::string& check) {
       {"libraries", "let repair bundle it, or name it in audit.external"},
       {"cell", "build with the job's own `python`"},
       {"size", "drop a GPU target, or raise audit.max-size"}};
-  return advice.contains(check) ? advice.at(check)
-                                : fmt::format("mend the build, or add \"{}\" to audit.skip", check);
+  return advice.contains(check)
+             ? advice.at(check)
+             : fmt::format("correct the build, or add \"{}\" to audit.skip", check);
 }
 
 std::string with_project_version(const std::string& text, std::string version) {
@@ -51,17 +49,55 @@ WheelName with_next_build_tag(WheelName name) {
   return name;
 }
 
+WheelContents read_stored_wheel(const JobContext& context, const StoredFile& file,
+                                const Finishing& settings, Progress& progress) {
+  progress.phase("audit");
+  return read_wheel(context.blobs.path(file.sha256), fs::path(file.name).filename(),
+                    settings.audit.require_symbols, context.work);
+}
+
+bool needs_repair(const WheelContents& contents, const Finishing& settings) {
+  if (settings.repair == "false" || !contents.problems.empty()) return false;
+  const Strings external = external_libraries(settings.audit);
+  return !settings.repair.empty() ||
+         std::any_of(contents.libraries.begin(), contents.libraries.end(),
+                     [&](const Library& library) {
+                       return !missing_libraries(library, contents, external).empty();
+                     });
+}
+
+std::string repair_command(const Finishing& settings) {
+  if (!settings.repair.empty()) return settings.repair;
+  // The tag is ours to give, once the audit has seen the result.
+  std::string command = "auditwheel repair --no-update-tags";
+  for (const std::string& glob : external_libraries(settings.audit))
+    command += " --exclude " + shell_quote(glob);
+  return command + R"( --wheel-dir "$WHEELGRID_OUT" "$WHEELGRID_WHEEL")";
+}
+
+/// What became of a repair job, as a result of the finish step.
+StepResult judge_repair(StepResult result) {
+  std::erase_if(result.outputs, [](const StoredFile& file) { return is_internal(file.name); });
+  if (result.outputs.size() > 1) return refusal("repair failed: it left several wheels", {});
+  Outcome& outcome = result.outcome;
+  if (succeeded(outcome.status)) return result;
+  outcome.message = "repair failed: " + outcome.message;
+  if (outcome.reason != Reason::build) return result;
+  return refusal(outcome.message,
+                 "the log names the library; make it available, or name it in audit.external");
+}
+
 class Finisher {
  public:
-  Finisher(Site& site, const Manifest& manifest, const Repairer& repair, Progress& progress)
-      : site_(site),
-        blobs_(site.store.blobs()),
+  Finisher(const JobContext& context, const Manifest& manifest, Progress& progress)
+      : context_(context),
+        blobs_(context.blobs),
         manifest_(manifest),
         settings_(manifest.finishing),
-        repair_(repair),
+
         progress_(progress) {}
 
-  StepResult run() {
+  StepResult run(const Inspection& inspection, const std::map<std::string, StepResult>& repairs) {
     StepResult result{.outcome = {Status::built}};
     std::vector<AuditReport> reports;
     std::vector<Library> libraries;
@@ -72,12 +108,12 @@ class Finisher {
         if (auto library = read_loose_library(file, blobs_)) libraries.push_back(*library);
       } else {
         const PartOutput* origin = builder_of({.path = name, .sha256 = digest}, manifest_.parts);
-        WheelContents contents = read(file);
-        if (needs_repair(contents)) {
-          const StepResult repaired = repair(file);
+        WheelContents contents = inspection.wheels.at(name);
+        if (repairs.contains(name)) {
+          const StepResult repaired = judge_repair(repairs.at(name));
           if (!succeeded(repaired.outcome.status)) return refuse(file, repaired);
           file = repaired.outputs.at(0);
-          contents = read(file);
+          contents = read_stored_wheel(context_, file, settings_, progress_);
         }
         reports.push_back(stamp_and_audit(file, std::move(contents), origin));
         if (!reports.back().ok()) return refuse(file, explain(reports.back()));
@@ -89,7 +125,7 @@ class Finisher {
       if (auto refused = audit_loose_libraries(libraries)) return *refused;
     } else if (const std::string unused = find_unused_part(manifest_, reports, libraries);
                !unused.empty()) {
-      return failure("no wheel holds " + unused, "pack it, or add \"parts\" to audit.skip");
+      return refusal("no wheel holds " + unused, "pack it, or add \"parts\" to audit.skip");
     }
     const std::string record = serialize(reports);
     result.outputs.push_back({audit_record, blobs_.put_text(record), record.size()});
@@ -97,18 +133,6 @@ class Finisher {
   }
 
  private:
-  StepResult repair(const StoredFile& wheel) {
-    StepResult result = repair_(wheel, repair_command());
-    std::erase_if(result.outputs, [](const StoredFile& file) { return is_internal(file.name); });
-    if (result.outputs.size() > 1) return failure("repair failed: it left several wheels", {});
-    Outcome& outcome = result.outcome;
-    if (succeeded(outcome.status)) return result;
-    outcome.message = "repair failed: " + outcome.message;
-    if (outcome.reason != Reason::build) return result;
-    return failure(outcome.message,
-                   "the log names the library; make it available, or name it in audit.external");
-  }
-
   /// A cell whose product is bare libraries has promised GPU code as much as one with a wheel.
   std::optional<StepResult> audit_loose_libraries(const std::vector<Library>& libraries) {
     if (libraries.empty()) return std::nullopt;
@@ -117,31 +141,6 @@ class Finisher {
     std::erase_if(report.problems,
                   [&](const Finding& f) { return contains(settings_.audit.skip, f.check); });
     return report.ok() ? std::nullopt : std::optional(explain(report));
-  }
-
-  WheelContents read(const StoredFile& file) {
-    progress_.phase("audit");
-    return read_wheel(blobs_.path(file.sha256), fs::path(file.name).filename(),
-                      settings_.audit.require_symbols, site_.work);
-  }
-
-  [[nodiscard]] bool needs_repair(const WheelContents& contents) const {
-    if (settings_.repair == "false" || !contents.problems.empty() || !repair_) return false;
-    const Strings external = external_libraries(settings_.audit);
-    return !settings_.repair.empty() ||
-           std::any_of(contents.libraries.begin(), contents.libraries.end(),
-                       [&](const Library& library) {
-                         return !missing_libraries(library, contents, external).empty();
-                       });
-  }
-
-  [[nodiscard]] std::string repair_command() const {
-    if (!settings_.repair.empty()) return settings_.repair;
-    // The tag is ours to give, once the audit has seen the result.
-    std::string command = "auditwheel repair --no-update-tags";
-    for (const std::string& glob : external_libraries(settings_.audit))
-      command += " --exclude " + shell_quote(glob);
-    return command + R"( --wheel-dir "$WHEELGRID_OUT" "$WHEELGRID_WHEEL")";
   }
 
   [[nodiscard]] WheelName final_name(WheelName name, const WheelContents& contents) const {
@@ -183,7 +182,7 @@ class Finisher {
       StoredFile stamped = wheel;
       if (name.file() != fs::path(wheel.name).filename()) {
         progress_.phase("stamp");
-        const TemporaryFolder scratch(site_.work);
+        const TemporaryFolder scratch(context_.work);
         stamp_wheel(blobs_.path(wheel.sha256), name, scratch / "wheel");
         stamped = blobs_.put_file(scratch.path() / "wheel");
         stamped.name = fs::path(wheel.name).replace_filename(name.file());
@@ -239,14 +238,13 @@ class Finisher {
       progress_.note(problem.check + ": " + problem.message);
     const Finding& first = report.problems.front();
     const std::size_t more = report.problems.size() - 1;
-    return failure(fmt::format("{}: {}{}", report.contents.file, first.message,
+    return refusal(fmt::format("{}: {}{}", report.contents.file, first.message,
                                more > 0 ? fmt::format(" (and {} more)", more) : ""),
                    advice_for(first.check));
   }
 
   [[nodiscard]] StepResult refuse(const StoredFile& file, StepResult result) const {
-    const fs::path kept =
-        rejected_path(site_.store.folder(), file.sha256, fs::path(file.name).filename());
+    const fs::path kept = blobs_.rejected_path(file.sha256, fs::path(file.name).filename());
     fs::create_directories(kept.parent_path());
     if (!fs::exists(kept)) blobs_.copy_out(file.sha256, Owned::vacant(kept));
     mark_used(kept);
@@ -254,11 +252,10 @@ class Finisher {
     return result;
   }
 
-  Site& site_;
+  const JobContext& context_;
   const Blobs& blobs_;
   const Manifest& manifest_;
   const Finishing& settings_;
-  const Repairer& repair_;
   Progress& progress_;
 };
 
@@ -267,7 +264,7 @@ class Finisher {
 Manifest finish_manifest(const Recipe& recipe, const Finishing& settings,
                          std::vector<PartOutput> parts, const JobRecord& build) {
   Manifest manifest{.step = Step::finish,
-                    .driver = finish_version,
+                    .behaviour = behaviour::finish,
                     .recipe = {.target = recipe.target, .gpu_archs = recipe.gpu_archs},
                     .finishing = settings,
                     .parts = std::move(parts),
@@ -276,25 +273,23 @@ Manifest finish_manifest(const Recipe& recipe, const Finishing& settings,
   return manifest;
 }
 
-StepResult run_finish(Site& site, const Manifest& manifest, const Repairer& repair,
-                      Progress& progress) {
-  return Finisher(site, manifest, repair, progress).run();
+Inspection inspect_wheels(const JobContext& context, const Manifest& manifest, Progress& progress) {
+  Inspection inspection;
+  for (const auto& [name, digest] : manifest.inputs) {
+    if (is_internal(name) || !name.ends_with(".whl")) continue;
+    const StoredFile wheel{name, digest};
+    const WheelContents& contents = inspection.wheels[name] =
+        read_stored_wheel(context, wheel, manifest.finishing, progress);
+    if (needs_repair(contents, manifest.finishing))
+      inspection.repairs.push_back({wheel, repair_command(manifest.finishing)});
+  }
+  return inspection;
 }
 
-StepRequest repair_request(StepRequest build, const CondaLock& tools, const StoredFile& wheel,
-                           const std::string& command, const Blobs& blobs) {
-  build.failed_tree.clear();
-  Manifest& manifest = build.manifest;
-  auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
-  environment.layers["repair"] = tools;
-  manifest.environment = blobs.put_text(serialize(environment));
-  const std::string input = ".repair/" + fs::path(wheel.name).filename().string();
-  manifest.inputs[input] = wheel.sha256;
-  manifest.recipe.command = fmt::format("export WHEELGRID_WHEEL=\"$WHEELGRID_INPUTS\"/{}\n{}",
-                                        shell_quote(input), command);
-  manifest.recipe.after.clear();
-  manifest.recipe.outputs.clear();
-  return build;
+StepResult run_finish(const JobContext& context, const Manifest& manifest,
+                      const Inspection& inspection,
+                      const std::map<std::string, StepResult>& repairs, Progress& progress) {
+  return Finisher(context, manifest, progress).run(inspection, repairs);
 }
 
 }  // namespace wheelgrid

@@ -1,4 +1,5 @@
 #include "environment/requirements.hpp"
+#include "format/locks.hpp"
 #include "source/pyproject.hpp"
 #include "steps/container_step.hpp"
 #include "wheel/metadata.hpp"
@@ -33,25 +34,25 @@ std::vector<LocalWheel> wheels_to_test(const Manifest& manifest, const Blobs& bl
   return wheels;
 }
 
-StepResult run_test(Site& site, const StepRequest& request, const GpuClaim& claim_gpus,
-                    Progress& progress) {
-  const Manifest& manifest = request.manifest;
-  const Blobs& blobs = site.store.blobs();
-  const auto environment = deserialize<EnvironmentLock>(blobs.read(manifest.environment));
-  Workspace workspace(site, manifest.recipe, environment, progress);
-  const Requirements requirements(site, manifest.recipe, environment, request.uv, progress);
+StepResult run_test(const JobContext& context, const JobSpec& spec, MemoryGuard* guard,
+                    const GpuClaim& claim_gpus, Progress& progress) {
+  const Manifest& manifest = spec.manifest;
+  const Blobs& blobs = context.blobs;
+  const auto environment = parse_environment(blobs.read(manifest.environment));
+  Workspace workspace(context, manifest.recipe, environment, progress);
+  const Requirements requirements(context, manifest.recipe, environment, spec.helpers, progress);
   requirements.provide_in_venv(blobs.read(manifest.requirements), workspace);
-  furnish(workspace, request, {{"WHEELGRID_FILES", workspace.in_job("inputs") / own_files}}, blobs,
-          progress);
-  Strings wheels;
+  prepare_job(workspace, spec, {{"WHEELGRID_FILES", workspace.in_job("inputs") / own_files}}, blobs,
+              progress);
+  Strings& wheels = workspace.order.wheels;
   for (const auto& wheel : wheels_of(manifest))
     wheels.push_back(workspace.in_job("inputs") / wheel.second);
-  if (!wheels.empty()) requirements.lend_uv(workspace);
+  if (!wheels.empty()) workspace.add_helper(role::uv, spec.helpers);
 
   workspace.pass_gpus(claim_gpus());
   progress.phase("test");
-  const ContainerResult result = workspace.run("test.sh", wheels, request.bounds);
-  return result.ok() ? StepResult{{Status::passed}} : explain_failure(result, request, workspace);
+  const ContainerResult result = workspace.run(JobAction::test, {spec.timeout, guard, spec.memory});
+  return result.ok() ? StepResult{{Status::passed}} : explain_failure(result, spec, workspace);
 }
 
 }  // namespace wheelgrid

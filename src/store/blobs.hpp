@@ -14,7 +14,7 @@ namespace wheelgrid {
 ///
 /// A blob is synced and renamed into place before `put` returns, and only then may a row name it.
 /// A crash can therefore strand a file, but cannot leave a row without one. Putting the same bytes
-/// again mends a damaged blob. Threads and processes may share the folder.
+/// again repairs a damaged blob. Threads and processes may share the folder.
 class Blobs {
  public:
   /// With `holds`, each blob that is asked for is safe from collection.
@@ -29,6 +29,10 @@ class Blobs {
   /// Returns the digest.
   [[nodiscard]] std::string put_text(std::string_view text) const;
 
+  /// Where a copy of a wheel that failed its audit lies, until a collection finds it old.
+  [[nodiscard]] fs::path rejected_path(const std::string& digest, const fs::path& name) const {
+    return store_ / "rejected" / digest.substr(0, 16) / name;
+  }
   [[nodiscard]] fs::path path(const std::string& digest) const;
   [[nodiscard]] bool has(const std::string& digest) const;
   /// Reads the whole blob.

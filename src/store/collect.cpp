@@ -4,17 +4,17 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
 
 std::uint64_t size_needed(Store& store, const Strings& expiring) {
-  store.mark_needed(expiring);
+  store.retention.mark_needed(expiring);
   std::uint64_t total = 0;
-  store.visit_needed([&](const std::string& digest) {
+  store.retention.visit_needed([&](const std::string& digest) {
     std::error_code missing;
-    const std::uintmax_t size = fs::file_size(store.blobs().path(digest), missing);
+    const std::uintmax_t size = fs::file_size(store.blobs.path(digest), missing);
     if (!missing) total += size;
   });
   return total;
@@ -22,7 +22,7 @@ std::uint64_t size_needed(Store& store, const Strings& expiring) {
 
 /// `due`, and as few of the store's first runs as make the rest fit.
 Strings with_oldest_runs(Store& store, const Strings& due, std::uint64_t max_size) {
-  const std::vector<RunRecord> newest_first = store.runs();
+  const std::vector<RunRecord> newest_first = store.runs.all();
   const auto with_oldest = [&](std::size_t count) {
     Strings runs = due;
     for (std::size_t index = newest_first.size() - count; index < newest_first.size(); ++index)
@@ -42,11 +42,11 @@ void remove_leftovers(const fs::path& store) {
   const auto long_ago = fs::file_time_type::clock::now() - std::chrono::days(30);
   const auto is_old_copy = [&](const fs::path& file) {
     return fs::last_write_time(file) < long_ago &&
-           file == rejected_path(store, sha256_file(file), file.filename());
+           file == Blobs(store).rejected_path(sha256_file(file), file.filename());
   };
   for (const fs::path& folder : entries_of(store / "rejected")) {
     for (const fs::path& path : entries_of(folder)) {
-      const auto copy = Owned::file_if(path, is_old_copy);
+      const auto copy = Owned::file(path, is_old_copy);
       if (!copy) continue;
       copy->remove();
       remove_if_empty(folder);
@@ -68,14 +68,15 @@ bool has_room_for(const std::function<void()>& write) {
 std::map<std::string, Owned> find_garbage(Store& store, const Holds::Freeze& freeze,
                                           Collected& collected) {
   std::map<std::string, Owned> garbage;
-  store.blobs().visit([&](const std::string& digest) {
-    const fs::path path = store.blobs().path(digest);
-    if (store.is_needed(digest) || freeze.held.contains(digest)) {
+  store.blobs.visit([&](const std::string& digest) {
+    const fs::path path = store.blobs.path(digest);
+    if (store.retention.is_needed(digest) || freeze.held.contains(digest)) {
       collected.bytes_left += fs::file_size(path);
       return true;
     }
     // A row spares the hashing of a large file, and vouches for one that is damaged.
-    const auto blob = store.is_output(digest) ? Owned::addressed(path) : Owned::file(path, digest);
+    const auto blob = store.retention.is_output(digest) ? Owned::addressed(path)
+                                                        : Owned::file(path, has_digest(digest));
     if (blob) {
       collected.bytes += fs::file_size(path);
       garbage.emplace(digest, *blob);
@@ -83,7 +84,7 @@ std::map<std::string, Owned> find_garbage(Store& store, const Holds::Freeze& fre
     return true;
   });
   collected.files = garbage.size();
-  store.visit_artifacts({}, [&](const std::vector<Artifact>& page) {
+  store.artifacts.visit({}, [&](const std::vector<Artifact>& page) {
     for (const Artifact& artifact : page) {
       if (garbage.contains(artifact.sha256)) collected.artifacts.push_back(artifact);
     }
@@ -93,29 +94,25 @@ std::map<std::string, Owned> find_garbage(Store& store, const Holds::Freeze& fre
 
 }  // namespace
 
-fs::path rejected_path(const fs::path& store, const std::string& digest, const fs::path& name) {
-  return store / "rejected" / digest.substr(0, 16) / name;
-}
-
 Collected collect_garbage(Store& store, const CollectRequest& request) {
   if (!request.dry_run) {
-    remove_leftovers(store.folder());
-    has_room_for([&] { store.close_dead_runs(); });
+    remove_leftovers(store.registry.folder);
+    has_room_for([&] { store.runs.close_dead(); });
   }
-  const Holds::Freeze freeze(store.folder());
-  const Overdue overdue = store.overdue_runs(request.ageing);
+  const Holds::Freeze freeze(store.registry.folder);
+  const Overdue overdue = store.retention.overdue_runs(request.ageing);
   const Strings expiring =
       request.max_size ? with_oldest_runs(store, overdue.runs, *request.max_size) : overdue.runs;
-  const auto expire = [&] { store.expire(expiring, Store::Expiry::final); };
+  const auto expire = [&] { store.retention.expire(expiring, Retention::Expiry::final); };
   const bool is_expired = !request.dry_run && has_room_for(expire);
-  store.mark_needed(expiring);
+  store.retention.mark_needed(expiring);
 
   Collected collected{.doubted_runs = overdue.doubted};
   const std::map<std::string, Owned> garbage = find_garbage(store, freeze, collected);
   if (request.dry_run) return collected;
   Strings digests;
   for (const auto& blob : garbage) digests.push_back(blob.first);
-  const auto forget = [&] { store.forget_blobs(digests); };
+  const auto forget = [&] { store.retention.forget_blobs(digests); };
   // Rows first, so that a crash leaves no row without its file; but on a full disk, only the files
   // can make room for the rows.
   const bool is_recorded = is_expired && has_room_for(forget);

@@ -21,9 +21,6 @@ struct Collected {
   std::size_t doubted_runs = 0;     // Kept, since only a leap of the clock makes them due.
 };
 
-/// Where a copy of a wheel that failed its audit lies, until a collection finds it old.
-fs::path rejected_path(const fs::path& store, const std::string& digest, const fs::path& name);
-
 /// Deletes the blobs that nothing needs. Other processes may use the store meanwhile.
 Collected collect_garbage(Store& store, const CollectRequest& request);
 

@@ -77,6 +77,34 @@ void Database::for_each_row(const std::string& sql, const std::vector<Argument>&
   check(code);
 }
 
+Strings Database::columns_of(const std::string& table) {
+  return first_column(query("SELECT name FROM pragma_table_info(?)", {table}));
+}
+
+std::vector<std::map<std::string, std::string>> Database::named_rows(
+    const std::string& table, const std::string& condition,
+    const std::vector<Argument>& arguments) {
+  const Strings columns = columns_of(table);
+  std::vector<std::map<std::string, std::string>> rows;
+  for_each_row(fmt::format("SELECT * FROM {} WHERE {}", table, condition), arguments,
+               [&](const Strings& values) {
+                 auto& row = rows.emplace_back();
+                 for (std::size_t index = 0; index < columns.size(); ++index)
+                   row[columns[index]] = values[index];
+               });
+  return rows;
+}
+
+void Database::move_to_memory() {
+  Database copy(":memory:");
+  sqlite3_backup* backup =
+      sqlite3_backup_init(copy.connection_.get(), "main", connection_.get(), "main");
+  const int code = backup == nullptr ? SQLITE_ERROR : sqlite3_backup_step(backup, -1);
+  sqlite3_backup_finish(backup);
+  check(code);
+  connection_ = std::move(copy.connection_);
+}
+
 void Database::run_script(const std::string& sql) {
   const std::scoped_lock lock(mutex_);
   check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -29,6 +30,14 @@ class Database {
   /// The same, a row at a time. Other statements may run meanwhile.
   void for_each_row(const std::string& sql, const std::vector<Argument>& arguments,
                     const std::function<void(const Strings&)>& visit);
+  /// The rows of `table` that meet `condition`, each by its columns.
+  std::vector<std::map<std::string, std::string>> named_rows(
+      const std::string& table, const std::string& condition,
+      const std::vector<Argument>& arguments = {});
+  Strings columns_of(const std::string& table);
+
+  /// Goes on with a copy that is not kept.
+  void move_to_memory();
   void run_script(const std::string& sql);
   /// Makes `name` a temporary table of `items`, in the column `item`.
   void fill_list(const std::string& name, const Strings& items);

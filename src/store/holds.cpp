@@ -5,8 +5,8 @@
 #include <fstream>
 
 #include "base/owned.hpp"
-#include "base/sha256.hpp"
 #include "base/text.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t name_digits = 16;
 
 void remove_holds(const fs::path& path) {
-  const auto file = Owned::file_if(path, [](const fs::path& found) {
+  const auto file = Owned::file(path, [](const fs::path& found) {
     const Strings lines = tokens(read_file(found), "\n");
     return std::all_of(lines.begin(), lines.end(), is_digest);
   });

@@ -1,12 +1,17 @@
-// The part of Store that notices a registry which was lost, emptied or put back from an old copy.
+// The part of Registry that notices a registry which was lost, emptied or put back from an old
+// copy.
 //
 // Each change that makes blobs worth keeping also commits a random id, and then leaves an empty
 // file of that name beside the registry. A file whose id the registry lacks proves that it has
 // forgotten something. The proof outlasts any work that is done with that registry afterwards.
 #include <fmt/core.h>
 
-#include "base/sha256.hpp"
-#include "store/store.hpp"
+#include <algorithm>
+#include <functional>
+
+#include "base/error.hpp"
+#include "base/hex.hpp"
+#include "store/registry.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -34,7 +39,7 @@ void write_receipt(const fs::path& store, const std::string& id) {
 
 void remove_receipt(const fs::path& store, const std::string& id) {
   const auto is_empty = [](const fs::path& file) { return fs::is_empty(file); };
-  if (const auto file = Owned::file_if(receipt_file(store, id), is_empty)) file->remove();
+  if (const auto file = Owned::file(receipt_file(store, id), is_empty)) file->remove();
 }
 
 bool has_rows(Database& database, const std::string& table) {
@@ -57,44 +62,44 @@ std::string add_receipt_row(Database& database) {
 
 }  // namespace
 
-bool Store::has_only_blobs() {
+bool Registry::has_only_blobs() const {
   // Asked again, since a first build may have begun between the two.
-  return is_blank(database_) && !blobs_.is_empty() && is_blank(database_);
+  return is_blank(database) && !blobs.is_empty() && is_blank(database);
 }
 
-void Store::start_receipts() {
-  if (!is_blank(database_)) return;
-  if (has_only_blobs() && receipts_in(folder_).empty())
-    write_receipt(folder_, random_hex(receipt_digits));
-  database_.transaction([&] { add_receipt_row(database_); });
+void Registry::start_receipts() {
+  if (!is_blank(database)) return;
+  if (has_only_blobs() && receipts_in(folder).empty())
+    write_receipt(folder, random_hex(receipt_digits));
+  database.transaction([&] { add_receipt_row(database); });
 }
 
-void Store::commit_with_receipt(const std::function<void()>& change) {
-  const Strings earlier = receipts_in(folder_);
+void Registry::commit_with_receipt(const std::function<void()>& change) {
+  const Strings earlier = receipts_in(folder);
   std::string id;
-  database_.transaction([&] {
+  database.transaction([&] {
     change();
-    id = add_receipt_row(database_);
+    id = add_receipt_row(database);
   });
-  if (!has_rows(database_, "runs")) return;
-  write_receipt(folder_, id);
+  if (!has_rows(database, "runs")) return;
+  write_receipt(folder, id);
   for (const std::string& other : earlier) {
-    if (knows_receipt(other)) remove_receipt(folder_, other);
+    if (knows_receipt(other)) remove_receipt(folder, other);
   }
 }
 
-bool Store::knows_receipt(const std::string& id) {
-  return has_rows(database_, "receipts") &&
-         !database_.query("SELECT 1 FROM receipts WHERE id = ?", {id}).empty();
+bool Registry::knows_receipt(const std::string& id) const {
+  return has_rows(database, "receipts") &&
+         !database.query("SELECT 1 FROM receipts WHERE id = ?", {id}).empty();
 }
 
-void Store::check_registry() {
-  const Strings ids = receipts_in(folder_);
-  const bool is_empty = ids.empty() ? has_only_blobs() : !has_rows(database_, "runs");
+void Registry::check() const {
+  const Strings ids = receipts_in(folder);
+  const bool is_empty = ids.empty() ? has_only_blobs() : !has_rows(database, "runs");
   if (!is_empty &&
       std::all_of(ids.begin(), ids.end(), [&](const auto& id) { return knows_receipt(id); }))
     return;
-  const fs::path file = folder_ / registry_name;
+  const fs::path file = folder / file_name;
   const char* state = is_empty ? "empty" : "older than the files beside it";
   throw Error(
       fmt::format("the store is damaged: {} is {}", file.string(),
@@ -104,8 +109,8 @@ void Store::check_registry() {
       "then `wheelgrid artifacts gc --trust-registry` deletes what the registry does not list");
 }
 
-void Store::trust_registry() {
-  for (const std::string& id : receipts_in(folder_)) remove_receipt(folder_, id);
+void Registry::trust() {
+  for (const std::string& id : receipts_in(folder)) remove_receipt(folder, id);
   commit_with_receipt([] {});
 }
 

@@ -9,9 +9,9 @@
 namespace wheelgrid {
 namespace {
 
-// Entry N takes a store from format N to N+1. A released entry never changes: add another.
+// A released entry never changes: add another.
 // Ids of runs and jobs are random, so that rows from several stores can meet in one.
-constexpr std::array migrations = {R"sql(
+constexpr std::array all_migrations = {R"sql(
 CREATE TABLE runs (
   id TEXT PRIMARY KEY,
   started TEXT NOT NULL,
@@ -138,7 +138,7 @@ CREATE TABLE locks (
 );
 )sql"};
 
-std::size_t format_of(Database& database) {
+std::size_t format_of(Database& database, Migrations migrations) {
   const std::size_t format = std::stoul(database.query("PRAGMA user_version").at(0).at(0));
   if (format <= migrations.size()) return format;
   throw Error(fmt::format("the store has format {}, and this wheelgrid knows up to {}", format,
@@ -146,19 +146,60 @@ std::size_t format_of(Database& database) {
               "upgrade wheelgrid, or name another store with --store");
 }
 
+Strings tables_of(Database& database) {
+  return first_column(database.query("SELECT name FROM sqlite_master WHERE type = 'table'"));
+}
+
+void insert_rows(Database& database, const std::string& table, const std::vector<Row>& rows) {
+  const Strings known = database.columns_of(table);
+  for (const Row& row : rows) {
+    Strings columns;
+    std::vector<Database::Argument> values;
+    for (const std::string& column : known) {
+      if (!row.contains(column)) continue;
+      columns.push_back(column);
+      values.emplace_back(row.at(column));
+    }
+    database.query(fmt::format("INSERT INTO {} ({}) VALUES ({})", table, join(columns, ", "),
+                               join(Strings(columns.size(), "?"), ", ")),
+                   values);
+  }
+}
+
 }  // namespace
 
-std::size_t store_format() { return migrations.size(); }
+Migrations store_migrations() { return all_migrations; }
 
-void migrate(Database& database) {
-  if (format_of(database) == migrations.size()) return;
+void migrate(Database& database, Migrations migrations) {
+  if (format_of(database, migrations) == migrations.size()) return;
   database.transaction([&] {
     // Read again: another process may have migrated it in the meantime.
-    for (std::size_t format = format_of(database); format < migrations.size(); ++format) {
-      database.run_script(migrations.at(format));
-    }
+    for (const char* migration : migrations.subspan(format_of(database, migrations)))
+      database.run_script(migration);
     database.run_script(fmt::format("PRAGMA user_version = {}", migrations.size()));
   });
+}
+
+void migrate_for_reading(Database& database, Migrations migrations) {
+  if (format_of(database, migrations) == migrations.size()) return;
+  database.move_to_memory();
+  migrate(database, migrations);
+}
+
+Tables upgrade_rows(const Tables& tables, std::size_t format, Migrations migrations) {
+  if (format > migrations.size()) throw Error("a newer wheelgrid wrote it");
+  Database database(":memory:");
+  // The rows of one run name others that are not here.
+  database.run_script("PRAGMA foreign_keys = OFF");
+  migrate(database, migrations.first(format));
+  for (const std::string& table : tables_of(database)) {
+    if (tables.contains(table)) insert_rows(database, table, tables.at(table));
+  }
+  migrate(database, migrations);
+  Tables upgraded;
+  for (const std::string& table : tables_of(database))
+    upgraded[table] = database.named_rows(table, "true");
+  return upgraded;
 }
 
 }  // namespace wheelgrid

@@ -2,26 +2,19 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/sha256.hpp"
+#include "format/key.hpp"
 #include "source/archive.hpp"
 #include "store/schema.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
 
-using nlohmann::json;
 using Digests = std::set<std::string>;
 
 constexpr std::size_t largest_index = 256U << 20U;
-
-struct Index {
-  Tables tables;
-  Digests held;    // By this archive.
-  Digests needed;  // By its rows.
-};
 
 bool names_a_blob(const std::string& column) {
   return column == "sha256" || column == "key" || column.ends_with("blob");
@@ -42,7 +35,7 @@ Digests blobs_named_by(const Tables& tables) {
 }
 
 /// Such values become paths.
-void check_names(const Index& index) {
+void check_names(const ArchiveIndex& index) {
   bool is_sound = index.tables.at("runs").size() == 1 &&
                   is_inner_name(index.tables.at("runs")[0].at("id")) &&
                   std::all_of(index.needed.begin(), index.needed.end(), is_digest);
@@ -57,7 +50,7 @@ void check_names(const Index& index) {
   if (!is_sound) throw Error("it holds a name that cannot be a file's");
 }
 
-Index parse_index(const std::string& name, const EntryReader& read) {
+ArchiveIndex parse_index(const std::string& name, const EntryReader& read) {
   if (!name.starts_with("run/")) throw Error("it is not from `wheelgrid artifacts export`");
   std::string text;
   read([&](std::string_view bytes) {
@@ -65,19 +58,17 @@ Index parse_index(const std::string& name, const EntryReader& read) {
     if (text.size() > largest_index) throw Error("its rows take over 256 MiB");
   });
   if (name != "run/" + sha256(text)) throw Error("its rows are damaged");
-  const json root = json::parse(text);
-  if (root.at("format") != store_format()) throw Error("a newer wheelgrid wrote it");
-  Index index{root.at("tables").get<Tables>(), root.at("held").get<Digests>(),
-              root.at("needed").get<Digests>()};
+  ArchiveIndex index = parse_archive_index(text);
+  index.tables = upgrade_rows(index.tables, index.store_format);
   index.needed.merge(blobs_named_by(index.tables));
   check_names(index);
   return index;
 }
 
 /// With `whole`, also hashes every file.
-Index read_index(const fs::path& file, bool whole) {
+ArchiveIndex read_index(const fs::path& file, bool whole) {
   try {
-    std::optional<Index> index;
+    std::optional<ArchiveIndex> index;
     Digests found;
     read_archive(file, [&](const std::string& name, const EntryReader& read) {
       if (!index) {
@@ -98,7 +89,7 @@ Index read_index(const fs::path& file, bool whole) {
 }
 
 void refuse_if_alive(const Store& store, const std::string& run) {
-  if (!store.is_alive(run)) return;
+  if (!store.live.is_alive(run)) return;
   throw Error(fmt::format("run {} is still going", run),
               "wait for it, or end it with `wheelgrid cancel`");
 }
@@ -140,11 +131,11 @@ std::vector<fs::path> archives_in(const Strings& paths) {
 Moved export_run(Store& store, const std::string& run, const fs::path& file,
                  const std::vector<fs::path>& known) {
   refuse_if_alive(store, run);
-  const Blobs& blobs = store.blobs();
-  Tables tables = store.rows_of(run);
+  const Blobs& blobs = store.blobs;
+  Tables tables = store.rows.of_run(run);
   if (tables.at("runs").at(0).at("status") == name(Status::running)) {
-    store.close_dead_runs();
-    tables = store.rows_of(run);
+    store.runs.close_dead();
+    tables = store.rows.of_run(run);
   }
   const Digests needed = blobs_of_run(tables, blobs);
   Digests held = needed;
@@ -159,9 +150,7 @@ Moved export_run(Store& store, const std::string& run, const fs::path& file,
   }
 
   const TemporaryFolder scratch(fs::temp_directory_path());
-  const std::string index =
-      json({{"format", store_format()}, {"tables", tables}, {"held", held}, {"needed", needed}})
-          .dump(-1, ' ', false, json::error_handler_t::replace);
+  const std::string index = serialize(ArchiveIndex{store_format(), tables, held, needed});
   write_file(scratch.path() / "index", index);
   const fs::path folder = fs::absolute(file).parent_path();
   fs::create_directories(folder);
@@ -178,13 +167,13 @@ Moved export_run(Store& store, const std::string& run, const fs::path& file,
 }
 
 Moved import_runs(Store& store, const std::vector<fs::path>& archives) {
-  const Blobs& blobs = store.blobs();
+  const Blobs& blobs = store.blobs;
   Moved moved;
   std::vector<Tables> pieces;
   Digests held;
   std::map<std::string, fs::path> needed;
   for (const fs::path& file : archives) {
-    Index index = read_index(file, true);
+    ArchiveIndex index = read_index(file, true);
     const std::string run = index.tables.at("runs")[0].at("id");
     refuse_if_alive(store, run);
     if (!contains(moved.runs, run)) moved.runs.push_back(run);
@@ -212,7 +201,7 @@ Moved import_runs(Store& store, const std::vector<fs::path>& archives) {
     });
   }
   if (!wanted.empty()) throw Error("an archive changed while it was being read", "import it again");
-  store.merge(std::move(pieces));
+  store.rows.merge(std::move(pieces));
   return moved;
 }
 

@@ -6,7 +6,8 @@
 #include <mutex>
 
 #include "base/error.hpp"
-#include "base/process.hpp"
+#include "util/process.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -63,7 +64,7 @@ class FolderTarget : public FileTarget {
 
   void remove(const std::map<std::string, std::string>& files) override {
     for (const auto& [path, digest] : files) {
-      if (const auto file = Owned::file(root_ / path, digest)) file->remove();
+      if (const auto file = Owned::file(root_ / path, has_digest(digest))) file->remove();
     }
   }
 
@@ -71,7 +72,7 @@ class FolderTarget : public FileTarget {
   [[nodiscard]] Owned place_for(const fs::path& path, const std::string& replaces) const {
     // With no lock, another machine may have put the same entry there meanwhile.
     if (replaces == Upload::addressed || !lock_) return Owned::addressed(path);
-    const auto old = Owned::file(path, replaces);
+    const auto old = Owned::file(path, has_digest(replaces));
     return old ? *old : Owned::vacant(path);
   }
 

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "base/sha256.hpp"
+#include "util/sha256.hpp"
 #include "wheel/metadata.hpp"
 
 namespace wheelgrid {

@@ -1,7 +1,7 @@
 #include "base/owned.hpp"
 
-#include "base/sha256.hpp"
 #include "support/fixture.hpp"
+#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -24,10 +24,10 @@ TEST_F(OwnedTest, AFolderIsOursOnlyIfWeMadeIt) {
 TEST_F(OwnedTest, AFileIsOursOnlyWhileItHasOurBytes) {
   write("file", "ours");
   fs::create_symlink(path("file"), path("link"));
-  EXPECT_TRUE(Owned::file(path("file"), sha256("ours")));
-  EXPECT_FALSE(Owned::file(path("link"), sha256("ours")));
+  EXPECT_TRUE(Owned::file(path("file"), has_digest(sha256("ours"))));
+  EXPECT_FALSE(Owned::file(path("link"), has_digest(sha256("ours"))));
   write("file", "edited");
-  EXPECT_FALSE(Owned::file(path("file"), sha256("ours")));
+  EXPECT_FALSE(Owned::file(path("file"), has_digest(sha256("ours"))));
   EXPECT_THROW(Owned::vacant(path("file")), Error);
   EXPECT_THROW(Owned::addressed(path("file")), Error);
   EXPECT_THROW(write_file(path("file"), "other"), Error);

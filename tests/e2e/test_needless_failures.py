@@ -6,7 +6,7 @@ import socket
 import pytest
 import yaml
 
-from support import statuses, wait_until
+from support import wait_until
 from tiny_backend import wheel_files, write_zip
 
 UNDER_2_GB = ["prlimit", "--as=2000000000"]
@@ -30,20 +30,10 @@ def test_pages_that_processes_share_count_once(quick):
     assert "oom" not in quick.stderr
 
 
-@pytest.mark.parametrize("order", [["hurried", "patient"], ["patient", "hurried"]])
-def test_no_cell_takes_anothers_timeout(quick, order):
-    quick.matrix(f"""
-        matrix.n = {order}
-        build.before = "sleep 2"
-        override = [{{ when.n = "hurried", cell.optional = true, build.timeout = "1s" }}]
-    """)
-    assert statuses(quick.build("-j1"))["patient"] == "built"
-
-
 def test_a_repair_takes_its_turn_in_the_budget(quick):
     quick.matrix("""
         matrix.n = [1, 2]
-        release.local = "${{ n }}"
+        build.env.N = "${{ n }}"
         build.repair = '''
           from=$(date +%s%N); sleep 1; echo "repaired $from $(date +%s%N)"
           cp "$WHEELGRID_WHEEL" "$WHEELGRID_OUT"

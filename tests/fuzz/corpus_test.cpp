@@ -21,7 +21,8 @@ std::string mutated(std::string bytes, std::mt19937& random) {
 TEST(Parsers, ReadOrRefuseTheCorpusAndSeededChangesToIt) {
   for (const auto& [name, target] : fuzz_targets()) {
     int seeds = 0;
-    for (const auto& file : fs::directory_iterator(fs::path(WHEELGRID_CORPUS) / name)) {
+    for (const auto& file :
+         fs::directory_iterator(fs::path(WHEELGRID_TESTS "/fuzz/corpus") / name)) {
       ++seeds;
       const std::string bytes = read_file(file.path());
       std::mt19937 random(1);

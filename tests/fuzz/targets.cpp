@@ -2,7 +2,7 @@
 
 #include "audit/audit.hpp"
 #include "base/error.hpp"
-#include "matrix/template.hpp"
+#include "config/template.hpp"
 #include "wheel/metadata.hpp"
 
 namespace wheelgrid {

@@ -9,16 +9,16 @@ namespace {
 
 class Shards : public testing::Test {
  protected:
-  std::vector<Shard> deal(const std::string& text) {
+  std::vector<Shard> shards_of(const std::string& text) {
     plan_ = make_plan(load_matrix({.file = "wheelgrid.toml", .text = text, .date = "2026-12-25"}));
-    return deal_shards(Graph(plan_));
+    return split_into_shards(Graph(plan_));
   }
 
   Plan plan_;
 };
 
 TEST_F(Shards, SiblingsShareARunnerAndTestsAskForTheirHardware) {
-  const auto shards = deal(R"(
+  const auto shards = shards_of(R"(
     matrix = { accel = ["cpu", "cu126"], python = ["3.12", "3.13"] }
     override = [{ when = { accel = "cu*", python = "3.13" }, test = { command = "x", gpu = "A100" } }])");
   ASSERT_EQ(shards.size(), 3U);
@@ -27,11 +27,11 @@ TEST_F(Shards, SiblingsShareARunnerAndTestsAskForTheirHardware) {
   EXPECT_THAT(shards[2].needs, ElementsAre("build-2"));
 }
 
-TEST_F(Shards, EveryJobIsDealtOnceWithinGitHubsLimit) {
+TEST_F(Shards, EveryJobHasOneShardWithinGitHubsLimit) {
   Strings numbers;
   for (int number = 0; number < 300; ++number) numbers.push_back(std::to_string(number));
-  const auto shards =
-      deal(fmt::format("matrix = {{ n = [{}], pool = ['a', 'b'] }}\n", join(numbers, ",")) + R"(
+  const auto shards = shards_of(
+      fmt::format("matrix = {{ n = [{}], pool = ['a', 'b'] }}\n", join(numbers, ",")) + R"(
     build = { packages = "p${{ n }}", runs-on = "${{ pool }}" }
     test.command = "x")");
   std::map<std::string, int> per_stage;

@@ -105,7 +105,7 @@ TEST_F(MatrixTest, TemplatesSeeEveryNameAndKeepTypes) {
   EXPECT_EQ(matrix.env_read.size(), 1U);
 }
 
-TEST_F(MatrixTest, AnErrorShowsThePlaceTheSourceAndTheMend) {
+TEST_F(MatrixTest, AnErrorShowsThePlaceTheSourceAndTheRemedy) {
   EXPECT_THAT(errors("[matrix]\npython = [3.10, \"3.12\"]\n"),
               HasSubstr("wheelgrid.toml:2:11: error: 3.10 must be a string\n"
                         "  2 | python = [3.10, \"3.12\"]\n"

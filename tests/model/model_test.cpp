@@ -1,6 +1,5 @@
 #include "model/gpu_card.hpp"
 #include "model/gpu_target.hpp"
-#include "model/manifest.hpp"
 #include "model/toolkit.hpp"
 #include "support/fixture.hpp"
 
@@ -49,19 +48,6 @@ TEST(GpuCardTest, KnowsWhatRunsWhere) {
 TEST(ToolkitTest, AnUnlistedCudaTakesTheLimitsOfTheOneBefore) {
   EXPECT_EQ(toolkit_limits(accel("cu124")).max_clang, 17);
   EXPECT_EQ(toolkit_limits(accel("cu129")).max_gcc, 14);
-}
-
-TEST(ManifestTest, SurvivesSerialising) {
-  const Manifest manifest{.recipe = {.target = {.python = {13, true}, .accel = accel("cuda12.6.3")},
-                                     .requirements = {{"torch", "file:///index", true}},
-                                     .env = {{"A", "é\n"}},
-                                     .config_settings = {{"a.b", {"1", "2"}}}},
-                          .source = "abc",
-                          .inputs = {{"part/cell/file", "def"}}};
-  const auto copy = deserialize<Manifest>(serialize(manifest));
-  EXPECT_EQ(serialize(copy), serialize(manifest));
-  EXPECT_EQ(copy.recipe.target.python.abi_tag(), "cp313t");
-  EXPECT_EQ(copy.recipe.env.at("A"), "é\n");
 }
 
 }  // namespace

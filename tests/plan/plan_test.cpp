@@ -67,7 +67,7 @@ TEST_F(PlanTest, AJobGetsThePartCellsThatAgreeWithIt) {
 TEST_F(PlanTest, ToolkitsThatCondaLacksDefaultToTheirMakersImages) {
   const Plan result = plan("matrix.accel = ['cu118', 'rocm6.2.4', 'cu130']");
   EXPECT_EQ(result.builds[0].recipe.image, "docker.io/nvidia/cuda:11.8.0-devel-rockylinux8");
-  EXPECT_EQ(result.builds[0].recipe.toolchain.compiler, Origin::conda);
+  EXPECT_EQ(result.builds[0].recipe.toolchain.compiler, "conda");
   EXPECT_EQ(result.builds[1].recipe.image, "docker.io/rocm/dev-ubuntu-22.04:6.2.4-complete");
   EXPECT_EQ(result.builds[2].recipe.image, "");
   EXPECT_EQ(plan("matrix.accel = 'rocm6.1'\nbuild.toolchain = 'system'").builds[0].recipe.image,

@@ -1,9 +1,9 @@
 #include "source/snapshot.hpp"
 
-#include "base/process.hpp"
 #include "source/archive.hpp"
 #include "source/pyproject.hpp"
 #include "support/fixture.hpp"
+#include "util/process.hpp"
 
 namespace wheelgrid {
 namespace {

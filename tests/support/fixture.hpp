@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "base/error.hpp"
 #include "base/owned.hpp"
 #include "base/text.hpp"
@@ -9,10 +11,12 @@
 namespace wheelgrid {
 
 using testing::Contains;
+using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
+using testing::SizeIs;
 
 /// A test with a folder of its own.
 class FolderTest : public testing::Test {
@@ -38,6 +42,21 @@ std::string error_text(const Action& action) {
     for (const Diagnostic& diagnostic : error.diagnostics()) text += render(diagnostic);
   }
   return text;
+}
+
+inline std::string text_of_files(const fs::path& folder) {
+  std::set<std::string> files;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file())
+      files.insert(entry.path().string() + '\n' + read_file(entry.path()));
+  }
+  return join({files.begin(), files.end()}, "\n");
+}
+
+/// Gives a file other bytes, as a bad disk would.
+inline void damage(const fs::path& file) {
+  fs::permissions(file, fs::perms::owner_write, fs::perm_options::add);
+  Owned::requested(file).write("rot");
 }
 
 }  // namespace wheelgrid

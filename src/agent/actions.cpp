@@ -1,0 +1,260 @@
+#include "agent/actions.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "agent/activation.hpp"
+#include "agent/discovery.hpp"
+#include "agent/routing.hpp"
+#include "base/spawn.hpp"
+
+namespace wheelgrid {
+namespace {
+
+/// ninja reads no variable for its job count, and meson-python gives it none.
+void bound_ninja(const Session& session) {
+  (session.job / "bin/ninja").remove();
+  if (const auto ninja = session.find("ninja"))
+    session.add_command("ninja", {*ninja, "-j", session.variable("MAX_JOBS")});
+}
+
+Strings backend_command(const Session& session, const char* hook, const fs::path& output) {
+  Strings command = {"python", fs::path(session.order.scripts) / "backend.py", hook, output};
+  append(command, backend_arguments(session.order.backend));
+  return command;
+}
+
+void run_backend(Session& session) {
+  session.stage("the build backend");
+  // scikit-build-core would build in a folder with a random name, which no cached result has.
+  const fs::path pyproject = fs::path(session.order.package) / "pyproject.toml";
+  const std::string settings = join(backend_arguments(session.order.backend), "\n") +
+                               (fs::is_regular_file(pyproject) ? read_file(pyproject) : "");
+  if (settings.find("build-dir") == std::string::npos)
+    session.env.emplace("SKBUILD_BUILD_DIR", session.job.path() / "cmake");
+
+  // A process each, as pip does it: backends keep state between calls.
+  const fs::path missing = session.job.path() / "state/requirements";
+  try {
+    session.run(backend_command(session, "requirements", missing));
+  } catch (const Exit&) {
+    for (const std::string& spec : tokens(fs::exists(missing) ? read_file(missing) : "", "\n"))
+      session.report({Event::Kind::requirement, spec});
+    throw;
+  }
+  session.run(backend_command(session, "wheel", session.variable("WHEELGRID_OUT")));
+}
+
+void build_package(Session& session) {
+  Activation activation(session);
+  activation.use_libraries();
+  activation.use_toolchain();
+  session.enter(session.order.package);
+  if (session.has_hook("before")) {
+    bound_ninja(session);
+    // In an image this hook may replace the compilers.
+    if (!session.order.in_image) use_compiler_cache(session, activation.toolkit());
+    session.run_hook("build", "before");
+    (session.job / "cache").remove();
+    activation.use_toolchain();
+  }
+  activation.check();
+  use_compiler_cache(session, activation.toolkit());
+  bound_ninja(session);
+  activation.use_repair_tools();
+
+  if (session.has_hook("command")) {
+    session.run_hook("build", "command");
+  } else {
+    run_backend(session);
+  }
+  if (session.has_hook("after")) session.run_hook("build", "after");
+
+  const fs::path facts = session.job.path() / "state/torch";
+  const File output(facts, O_WRONLY | O_CREAT | O_EXCL);
+  session.run({"python", fs::path(session.order.scripts) / "torch_facts.py"}, &output);
+  session.report({Event::Kind::torch, read_file(facts)});
+}
+
+void test_wheels(Session& session) {
+  const Order& order = session.order;
+  session.append("PATH", "/opt/wheelgrid/driver/bin");
+  Activation activation(session);
+  activation.use_libraries();
+  for (const std::string& folder : order.tools.test_libraries)
+    session.append("LD_LIBRARY_PATH", folder);
+  activation.use_toolchain();
+  // Away from the source, which would be imported in place of the wheel.
+  fs::create_directory(session.job.path() / "test");
+  session.enter(session.job.path() / "test");
+  if (!order.wheels.empty()) {
+    session.stage("installing the wheels");
+    Strings command = {
+        order.tools.uv, "pip",       "install",       "--no-config", "--no-cache",
+        "--no-index",   "--no-deps", "--no-progress", "--python",    activation.python()};
+    append(command, order.wheels);
+    session.run(command);
+  }
+  if (session.has_hook("before")) {
+    session.run_hook("test", "before");
+    activation.use_toolchain();
+  }
+  session.run_hook("test", "command");
+}
+
+/// Its output goes to standard error, which leaves the other to the shell's command.
+void try_before_hook(const Session& session) {
+  const File errors = File::standard_error();
+  errors.write("==> build.before\n");
+  try {
+    session.run(session.hook_command("before"), &errors);
+  } catch (const Exit&) {
+    errors.write("==> build.before failed\n");
+  }
+}
+
+[[noreturn]] void become_shell(Session& session) {
+  const Order& order = session.order;
+  Activation activation(session);
+  activation.use_libraries();
+  activation.use_toolchain();
+  session.enter(order.package);
+  // A failed tree has what the hook wrote, but not what it installed in an image.
+  if (session.has_hook("before") && (!order.shell.is_failed_tree || order.in_image)) {
+    try_before_hook(session);
+    activation.use_toolchain();
+  }
+  session.add_command("wheelgrid-build",
+                      session.has_hook("command")
+                          ? session.hook_command("command")
+                          : backend_command(session, "wheel", session.variable("WHEELGRID_OUT")));
+  write_cmake_launchers(session);
+
+  fs::current_path(order.package);
+  if (!order.shell.command.empty())
+    replace_process({"/bin/sh", "-c", order.shell.command}, session.env);
+  session.env["TERM"] = order.shell.terminal;
+  session.env["PS1"] = "wheelgrid:$PWD$ ";
+  replace_process(session.find("bash") ? Strings{"bash", "--norc"} : Strings{"/bin/sh"},
+                  session.env);
+}
+
+/// uv runs in the cell's own environment, where a requirement that is an sdist must be built.
+/// Returns the options that it always takes.
+Strings prepare_uv(Session& session) {
+  Activation activation(session);
+  activation.use_toolchain();
+  session.env["UV_CACHE_DIR"] = session.order.fetch.cache + "/cache";
+  session.env["UV_PYTHON_DOWNLOADS"] = "never";
+  session.env["UV_NO_PROGRESS"] = "1";
+  session.enter(session.order.scripts);
+  Strings options = {"--python", activation.python()};
+  append(options, session.order.fetch.options);
+  return options;
+}
+
+/// Keeps uv's words out of the log. They go to wheelgrid if it fails, and are returned if not.
+std::string run_uv_quietly(const Session& session, const Strings& command) {
+  const fs::path said = session.job.path() / "state/uv";
+  const File errors(said, O_WRONLY | O_CREAT | O_EXCL);
+  const File nowhere("/dev/null", O_WRONLY);
+  try {
+    session.run(command, &nowhere, &errors);
+  } catch (const Exit&) {
+    session.report({Event::Kind::uv_error, read_file(said)});
+    throw;
+  }
+  return read_file(said);
+}
+
+void lock_requirements(Session& session) {
+  const Order& order = session.order;
+  const fs::path lock = session.job.path() / "state/lock";
+  Strings command = {order.tools.uv,      "pip",           "compile",
+                     "--generate-hashes", "--no-header",   "--no-annotate",
+                     "pyproject.toml",    "--output-file", lock};
+  append(command, prepare_uv(session));
+  // An older uv has no such option, and goes by the specifiers in pyproject.toml.
+  if (!order.fetch.prereleases.empty() &&
+      session.ask({order.tools.uv, "pip", "compile", "--help"})
+              .value_or("")
+              .find("--prerelease-package") != std::string::npos) {
+    for (const std::string& name : order.fetch.prereleases)
+      command.push_back("--prerelease-package=" + name + "=allow");
+  }
+  for (const std::string& name : order.fetch.at_hand)
+    command.push_back("--no-emit-package=" + name);
+  // uv keeps the versions that it finds in its output file, where they fit.
+  write_file(lock, read_file(fs::path(order.scripts) / "preferences.txt"));
+  run_uv_quietly(session, command);
+  session.report({Event::Kind::lock, read_file(lock)});
+}
+
+void install_requirements(Session& session) {
+  const Fetch& fetch = session.order.fetch;
+  Strings command = {session.order.tools.uv,
+                     "pip",
+                     "install",
+                     "--no-deps",
+                     "--no-sources",
+                     "--" + fetch.layout,
+                     fetch.destination,
+                     "-r",
+                     "requirements.txt"};
+  append(command, prepare_uv(session));
+  if (fetch.layout == "prefix") {
+    // As in a virtual environment, or some Pythons would get a second site-packages.
+    fs::create_directory(fetch.destination + "/lib");
+    fs::create_symlink("lib", fetch.destination + "/lib64");
+  }
+  if (fetch.may_build) {
+    session.run(command);
+    return;
+  }
+  // A failure here is not the last word.
+  append(command, {"--only-binary", ":all:"});
+  std::fputs(run_uv_quietly(session, command).c_str(), stdout);
+}
+
+}  // namespace
+
+Strings backend_arguments(const Backend& backend) {
+  Strings arguments = {"--backend=" + backend.name};
+  for (const std::string& path : backend.path) arguments.push_back("--backend-path=" + path);
+  for (const std::string& spec : backend.installed) arguments.push_back("--installed=" + spec);
+  for (const auto& [key, values] : backend.settings) {
+    for (const std::string& value : values)
+      append(arguments, {"--setting=" + key, "--value=" + value});
+  }
+  return arguments;
+}
+
+int carry_out(Order order, Variables env) {
+  Session session(std::move(order), std::move(env));
+  try {
+    switch (session.order.action) {
+      case JobAction::probe:
+        session.report({Event::Kind::tools, describe_root(session)});
+        break;
+      case JobAction::lock:
+        lock_requirements(session);
+        break;
+      case JobAction::install:
+        install_requirements(session);
+        break;
+      case JobAction::build:
+        build_package(session);
+        break;
+      case JobAction::test:
+        test_wheels(session);
+        break;
+      case JobAction::shell:
+        become_shell(session);
+    }
+  } catch (const Exit& exit) {
+    return exit.code;
+  }
+  return 0;
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "agent/order.hpp"
+
+namespace wheelgrid {
+
+/// Does what the order says, and returns the exit code of the job.
+int carry_out(Order order, Variables env);
+
+/// For scripts/backend.py.
+Strings backend_arguments(const Backend& backend);
+
+}  // namespace wheelgrid

@@ -1,0 +1,152 @@
+#include "agent/compile_rules.hpp"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "agent/session.hpp"
+
+namespace wheelgrid {
+namespace {
+
+bool matches_any(const std::string& text, std::initializer_list<const char*> globs) {
+  return std::any_of(globs.begin(), globs.end(),
+                     [&](const char* glob) { return glob_matches(glob, text); });
+}
+
+/// These would keep headers out of the list, or move it.
+bool hides_dependencies(const std::string& word) {
+  if (word.starts_with('@') && fs::is_regular_file(word.substr(1)))
+    return matches_any(read_file(word.substr(1)), {"*-M[MDF]*", "*--offload*"});
+  return matches_any(word, {"-M", "-MM", "-MF?*", "-Wp,-M*", "-X*,-M*", "-X*=-M*",
+                            "--dependency-output=*", "--generate-nonsystem-*"});
+}
+
+/// meson adds a folder named after the module, and so after the Python, whether or not it is
+/// needed.
+bool is_idle_meson_folder(const std::string& word) {
+  if (!word.starts_with("-I") || !word.ends_with(".so.p")) return false;
+  const std::vector<fs::path> files = entries_of(word.substr(2));
+  return std::all_of(files.begin(), files.end(), [](const fs::path& file) {
+    return matches_any(file.filename(), {"*.o", "*.o.*", "*.tmp"});
+  });
+}
+
+/// Where the folder starts in a word such as -Iinclude; 0 for any other word.
+std::size_t joined_folder_at(const std::string& word) {
+  for (const std::string_view option : {"-isystem=", "-isystem", "-iquote", "-I"}) {
+    if (word.starts_with(option)) return word.size() > option.size() ? option.size() : 0;
+  }
+  return 0;
+}
+
+std::string copy_options_file(const fs::path& file, const HeaderPaths& headers,
+                              const fs::path& copy) {
+  if (!fs::is_regular_file(file)) return file;
+  std::string text = read_file(file) + '\n';
+  for (const char end : {' ', '"', '\n'})
+    text = replace_all(text, headers.python + end, headers.shared + end);
+  write_file(copy, text);
+  return copy;
+}
+
+}  // namespace
+
+CompileCall classify_call(const Strings& arguments, const fs::path& folder) {
+  CompileCall call;
+  // The probes of build systems have random paths, but for one of CMake's, which takes seconds.
+  if (matches_any(folder,
+                  {"*/CMakeScratch/*", "*/CMakeTmp*", "*/CompilerId*", "*/meson-private/*"})) {
+    if (!glob_matches("*/CMakeCUDACompilerABI.cu*", join(arguments, " "))) return call;
+    call.is_counted = false;
+  }
+  bool compiles = false;
+  std::string previous;
+  for (const std::string& word : arguments) {
+    if (hides_dependencies(word)) return call;
+    if (previous == "-MF" || previous == "--dependency-output") call.depfile = word;
+    compiles = compiles || matches_any(word, {"-c", "--compile", "-dc", "--device-c"});
+    call.lists_dependencies =
+        call.lists_dependencies ||
+        matches_any(word, {"-MD", "-MMD", "--generate-dependencies-with-compile"});
+    call.offloads = call.offloads || matches_any(word, {"hip", "cuda", "-xhip", "-xcuda", "*.hip",
+                                                        "*.cu", "--offload*", "-fopenmp-targets*"});
+    previous = word;
+  }
+  call.is_cached = compiles && (!call.lists_dependencies || !call.depfile.empty());
+  return call;
+}
+
+Rewritten rewrite_arguments(const Strings& arguments, bool is_nvcc, const HeaderPaths& headers,
+                            const fs::path& scratch) {
+  Rewritten result;
+  const auto shared = [&](const std::string& folder) {
+    if (folder == headers.python) return headers.shared;
+    return result.include_folders.emplace_back(folder);
+  };
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    const std::string& word = arguments[at];
+    const bool has_next = at + 1 < arguments.size();
+    if (has_next && matches_any(word, {"-I", "-isystem", "-iquote"})) {
+      append(result.arguments, {word, shared(arguments[++at])});
+    } else if (has_next && matches_any(word, {"--options-file", "-optf"})) {
+      const fs::path copy = scratch / ("options" + std::to_string(at));
+      append(result.arguments, {word, copy_options_file(arguments[++at], headers, copy)});
+    } else if (has_next && is_nvcc && matches_any(word, {"--threads", "-t"})) {
+      // Their number does not change the code. ccache can ignore only the one-word form.
+      result.arguments.push_back("--threads=" + arguments[++at]);
+    } else if (word == "-MMD") {
+      result.arguments.emplace_back("-MD");
+    } else if (const std::size_t start = joined_folder_at(word); start == 0) {
+      result.arguments.push_back(word == headers.python ? headers.shared : word);
+    } else if (!is_idle_meson_folder(word)) {
+      result.arguments.push_back(word.substr(0, start) + shared(word.substr(start)));
+    }
+  }
+  return result;
+}
+
+std::string describe_include_folder(const std::string& folder, const fs::path& job) {
+  constexpr std::string_view requirements = "/requirements/";
+  std::vector<fs::path> files;
+  if (const std::size_t at = folder.find(requirements); at != std::string::npos) {
+    const std::size_t end = at + requirements.size();
+    files = matching(folder.substr(0, end),
+                     glob_escape(split(folder.substr(end), '/')[0]) + "-*.dist-info");
+  } else if (!matches_any(folder, {"/opt/*", "/usr/*"}) && !is_within(folder, job / "cache")) {
+    files = matching(folder, "*");
+    std::erase_if(files, [](const fs::path& file) {
+      return !matches_any(file.filename(), {"*.h", "*.hpp", "*.cuh", "*.inc"});
+    });
+  }
+  std::string text;
+  for (const fs::path& file : files) text += file.string() + '\n';
+  return text;
+}
+
+bool may_be_header(const std::string& name) {
+  return !contains(name, '.') || matches_any(name, {"*.[hH]", "*.h[hpx+]*", "*.cuh", "*.in[cl]",
+                                                    "*.def", "*.[it]pp", "*.tcc"});
+}
+
+std::string with_all_headers(const std::string& depfile, const std::string& printed_headers) {
+  // The first rule alone: -MP adds an empty one for each header.
+  std::string rule;
+  for (const std::string& line : split(depfile, '\n')) {
+    rule += line;
+    if (!line.ends_with('\\')) break;
+    rule += '\n';
+  }
+  std::set<std::string> headers;
+  for (const std::string& line : tokens(printed_headers, "\n")) {
+    // Dots may show how deep it was included.
+    const std::size_t dots = std::min(line.find_first_not_of('.'), line.size() - 1);
+    headers.insert(line[dots] == ' ' ? line.substr(dots + 1) : line);
+  }
+  for (const std::string& header : headers)
+    rule +=
+        " \\\n " + replace_all(replace_all(replace_all(header, " ", "\\ "), "#", "\\#"), "$", "$$");
+  return rule + '\n';
+}
+
+}  // namespace wheelgrid

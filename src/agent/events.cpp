@@ -1,0 +1,51 @@
+#include "agent/events.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+
+namespace wheelgrid {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, text, hint)
+
+void Events::report(const fs::path& job, const Event& event) {
+  using nlohmann::json;
+  File(job / file_name, O_WRONLY | O_CREAT | O_APPEND)
+      .write(json(event).dump(-1, ' ', false, json::error_handler_t::replace) + '\n');
+}
+
+Events Events::read(const fs::path& job) {
+  constexpr std::uintmax_t largest = 64U << 20U;
+  const fs::path file = job / file_name;
+  Events events;
+  if (!fs::is_directory(fs::symlink_status(file.parent_path())) ||
+      !fs::is_regular_file(fs::symlink_status(file)) || fs::file_size(file) > largest)
+    return events;
+  for (const std::string& line : tokens(read_file(file), "\n")) {
+    try {
+      events.events_.push_back(nlohmann::json::parse(line).get<Event>());
+    } catch (const nlohmann::json::exception&) {
+      continue;
+    }
+  }
+  return events;
+}
+
+Strings Events::all(Event::Kind kind) const {
+  Strings texts;
+  for (const Event& event : events_) {
+    if (event.kind == kind) texts.push_back(event.text);
+  }
+  return texts;
+}
+
+Event Events::last(Event::Kind kind) const {
+  const auto found = std::find_if(events_.rbegin(), events_.rend(),
+                                  [&](const Event& event) { return event.kind == kind; });
+  return found == events_.rend() ? Event{kind} : *found;
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace wheelgrid {
+
+/// What the agent tells wheelgrid, as a line of JSON each in one file of the job's folder.
+struct Event {
+  enum class Kind {
+    stage,  // The project's own code runs from now on.
+    fault,  // The toolchain is not the cell's; with a hint.
+    tools,  // What a probe has found.
+    lock,   // The text of a lock.
+    uv_error,
+    requirement,  // One more that the backend needs.
+    torch,        // The version and ABI of the job's.
+    cache_hit,    // These two name a source file.
+    cache_miss,
+  };
+
+  Kind kind = Kind::stage;
+  std::string text;
+  std::string hint;
+};
+
+class Events {
+ public:
+  static constexpr const char* file_name = "state/events";
+
+  /// Processes may report at the same time.
+  static void report(const fs::path& job, const Event& event);
+  /// The job could have written anything there. This follows no link, and passes over what is no
+  /// event.
+  static Events read(const fs::path& job);
+
+  [[nodiscard]] std::vector<std::string> all(Event::Kind kind) const;
+  /// Has no text if there is none.
+  [[nodiscard]] Event last(Event::Kind kind) const;
+
+ private:
+  std::vector<Event> events_;
+};
+
+}  // namespace wheelgrid

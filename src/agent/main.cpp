@@ -1,0 +1,53 @@
+// The program that runs inside every job. It is static and built for the host, so it runs in any
+// image, and at full speed in one of another architecture.
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "agent/actions.hpp"
+#include "agent/launcher.hpp"
+#include "base/error.hpp"
+#include "base/owned.hpp"
+#include "base/spawn.hpp"
+
+namespace wheelgrid {
+namespace {
+
+/// Runs a command, and prints its output with one word in the place of another.
+int run_and_replace(const std::string& from, const std::string& to, const Strings& command) {
+  const File output = nameless_file(fs::temp_directory_path());
+  const int exit_code = run_attached({.argv = command, .env = host_variables(), .output = &output});
+  ::lseek(output.descriptor(), 0, SEEK_SET);
+  output.read(
+      [&](std::string_view text) { std::fputs(replace_all(text, from, to).c_str(), stdout); });
+  return exit_code;
+}
+
+int dispatch(const Strings& words) {
+  const auto from = [&](std::ptrdiff_t first) {
+    return Strings(words.begin() + first, words.end());
+  };
+  if (words.size() > 1 && words[0] == "launch") return launch(words[1], from(2), host_variables());
+  if (words.size() > 1 && words[0] == "all-passes")
+    return run_all_passes(from(1), host_variables());
+  if (words.size() > 3 && words[0] == "replace")
+    return run_and_replace(words[1], words[2], from(3));
+  if (words.size() != 2 || words[0] != "run") throw Error("only wheelgrid runs this program");
+  ::umask(022);
+  return carry_out(parse_order(read_file(words[1])), host_variables());
+}
+
+}  // namespace
+}  // namespace wheelgrid
+
+int main(int argc, char** argv) {
+  try {
+    return wheelgrid::dispatch({argv + 1, argv + argc});
+  } catch (const std::exception& exception) {
+    const wheelgrid::Error error = wheelgrid::as_error(exception);
+    std::fputs(wheelgrid::render(error.diagnostics().front()).c_str(), stderr);
+    return 1;
+  }
+}

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <map>
+
+#include "base/files.hpp"
+#include "base/host.hpp"
+#include "base/text.hpp"
+
+namespace wheelgrid {
+
+// What wheelgrid tells the agent. Both come from one binary, so this form is never stored, and has
+// no version. Every path is as the job sees it.
+
+enum class JobAction { probe, lock, install, build, test, shell };
+
+/// The toolchain that the cell has promised.
+struct Promise {
+  std::string arch;
+  std::string python;      // 3.13t
+  std::string compiler;    // gcc or clang
+  int compiler_major = 0;  // 0: the newest up to `compiler_max`.
+  int compiler_max = 0;    // 0: no limit.
+  bool has_compiler = true;
+  std::string accel = "cpu";  // cpu, cuda or rocm
+  std::string accel_version;  // 12.6
+};
+
+/// What the providers of a toolchain have installed. The agent looks in the job's root for a
+/// Python, a compiler or a toolkit that is not given here.
+struct Tools {
+  std::string python;
+  Strings cc;  // These two are commands.
+  Strings cxx;
+  std::string toolkit;  // The folder that has bin/nvcc, or ROCm's.
+  /// Its nvcc is a launcher already, and it has no headers of cuBLAS and its kin.
+  bool is_minimal_cuda = false;
+  std::map<std::string, std::string> binutils;  // Paths, by the names that they get on PATH.
+  Strings path_before;  // Folders for PATH, on either side of the root's own.
+  Strings path_after;
+  Variables variables;
+  bool links_with_compiler = false;  // Python's own commands for linking must not be used.
+  Variables search_paths;            // Put in front of what these variables hold.
+  Strings test_libraries;            // These two are folders for LD_LIBRARY_PATH.
+  Strings repair_libraries;
+  std::map<std::string, Strings> repair_commands;  // By the names that they get on PATH.
+  std::string uv;
+  std::string ccache;
+};
+
+/// A project's build backend (PEP 517).
+struct Backend {
+  std::string name;
+  Strings path;
+  Strings installed;  // The requirements that it has.
+  std::map<std::string, Strings> settings;
+};
+
+/// For locking and installing requirements.
+struct Fetch {
+  std::string cache;
+  Strings options;      // For uv.
+  Strings prereleases;  // The packages that may be such.
+  Strings at_hand;      // Those that the lock leaves out.
+  std::string layout;   // "target" or "prefix"
+  std::string destination;
+  bool may_build = false;
+};
+
+struct CompilerCache {
+  std::string folder;     // Empty for a job that has none.
+  std::string toolchain;  // A digest of it.
+  bool may_change_root = false;
+};
+
+struct ShellOrder {
+  std::string command;  // Empty for an interactive one.
+  std::string terminal;
+  bool is_failed_tree = false;
+};
+
+struct Order {
+  JobAction action = JobAction::build;
+  std::string job;      // Its writable folder.
+  std::string scripts;  // The read-only one, with the agent, this order and the hooks.
+  bool in_image = false;
+  bool is_emulated = false;
+  Promise promise;
+  Tools tools;
+  Variables variables;       // They win over those of the toolchain.
+  std::string requirements;  // The folder of a build's shared packages, if it has any.
+  std::string package;       // Where hooks and the backend run.
+  Strings hooks;             // Those of before, command and after that are in `scripts`.
+  Backend backend;
+  Strings wheels;  // For a test to install.
+  Fetch fetch;
+  CompilerCache compiler_cache;
+  ShellOrder shell;
+};
+
+/// Under this prefix the host's variables travel, since an engine's client would itself obey the
+/// paths that are meant for the job.
+constexpr std::string_view host_variable_prefix = "WHEELGRID_HOST_";
+/// In a container.
+constexpr const char* job_mount_point = "/wheelgrid";
+constexpr const char* agent_in_container = "/opt/wheelgrid/scripts/agent";
+
+std::string serialize(const Order& order);
+Order parse_order(const std::string& text);
+
+}  // namespace wheelgrid

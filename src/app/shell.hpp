@@ -1,0 +1,17 @@
+#pragma once
+
+#include "app/execution.hpp"
+
+namespace wheelgrid {
+
+struct ShellOptions {
+  fs::path out = "wheelhouse";  // That its build had.
+  Remotes remotes;
+  std::string command;  // Empty for an interactive shell.
+};
+
+/// Opens a shell in the environment of the build of the matrix's one cell, with the locks that the
+/// build had. Returns its exit code.
+int open_shell(const Matrix& matrix, const ShellOptions& options, const Services& services);
+
+}  // namespace wheelgrid

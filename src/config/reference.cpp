@@ -1,0 +1,71 @@
+#include "config/reference.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "config/setting.hpp"
+
+namespace wheelgrid {
+namespace {
+
+constexpr const char* introduction =
+    R"(<!-- `wheelgrid schema --markdown` writes this page, from src/config/table.cpp. -->
+
+# Settings
+
+These are the keys of a [matrix file](matrix.md). `""` or `[]` brings a default back. A test never takes a
+setting from `build`. The last column says what [runs again](caching.md) when the setting changes; the finish
+step compiles nothing.
+)";
+
+constexpr const char* toolkits = R"(
+## toolkit
+
+`toolkit.TAG.max-gcc`, `.max-clang` and `.gpu-archs` say what the toolkit with that tag accepts, in place of
+[what wheelgrid knows](toolchains.md#gpu-toolkits).
+)";
+
+std::string default_text(const Setting& setting, int schema) {
+  const Default given = setting.default_in(schema);
+  return given.value != nullptr ? fmt::format("`{}`", given.value) : given.words;
+}
+
+std::string effect_text(const Setting& setting) {
+  if (setting.effect == Effect::none) return {};
+  if (setting.effect == Effect::finish) return "the finish step";
+  return setting.table() == "test" ? "the test" : "the build";
+}
+
+}  // namespace
+
+std::string settings_reference() {
+  std::string head = "| Key | Meaning |";
+  std::string rule = "|---|---|";
+  for (int schema = 1; schema <= newest_schema; ++schema) {
+    head += newest_schema == 1 ? " Default |" : fmt::format(" Default in schema {} |", schema);
+    rule += "---|";
+  }
+  std::string text = introduction;
+  std::string table;
+  for (const Setting& setting : all_settings()) {
+    if (std::exchange(table, setting.table()) != setting.table())
+      text += fmt::format("\n## {}\n\n{} Runs again |\n{}---|\n", table, head, rule);
+    text += fmt::format("| `{}` | {}. |", setting.name, setting.help);
+    for (int schema = 1; schema <= newest_schema; ++schema)
+      text += ' ' + default_text(setting, schema) + " |";
+    text += ' ' + effect_text(setting) + " |\n";
+  }
+  return replace_all(text, "|  |", "| |") + toolkits;
+}
+
+std::string plain_help(const std::string& help) {
+  std::string text = replace_all(help, "`", "");
+  for (std::size_t link = 0; (link = text.find("](")) != std::string::npos;) {
+    text.erase(link, text.find(')', link) + 1 - link);
+    text.erase(text.rfind('[', link), 1);
+  }
+  return text;
+}
+
+}  // namespace wheelgrid

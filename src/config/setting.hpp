@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <variant>
+#include <vector>
+
+#include "model/cell.hpp"
+#include "util/toml.hpp"
+
+namespace wheelgrid {
+
+/// What the settings of one cell come to.
+struct Settings {
+  Cell cell;
+  RunSettings run;
+};
+
+/// What TOML a setting takes. Editors learn this from the JSON schema.
+enum class Shape {
+  string,
+  text,
+  texts,
+  toggle,
+  count,
+  requirements,
+  variables,
+  entries,
+  toolchain
+};
+
+/// Where a setting may stand. Each allows all that the one before it does.
+enum class Scope {
+  run,        // At the top of the file or of a profile.
+  cell,       // In an [[override]] too.
+  part,       // In a part too.
+  inherited,  // A part that does not state it has the main matrix's.
+};
+
+/// Which jobs run again when a setting changes.
+enum class Effect {
+  none,
+  source,  // It chooses the files or the inputs, which are in the key.
+  job,     // It is in the key of its build or test.
+  finish,  // It is in that of the finish step, which compiles nothing.
+};
+
+struct Default {
+  const char* value = nullptr;  // As the matrix file would state it.
+  const char* words = "";       // For the manual, where the code works it out.
+};
+
+/// A member that a key can hold.
+template <typename Owner>
+using MemberOf =
+    std::variant<bool Owner::*, int Owner::*, std::uint64_t Owner::*, std::string Owner::*,
+                 Strings Owner::*, Variables Owner::*, std::map<std::string, Strings> Owner::*,
+                 std::vector<Requirement> Owner::*, Toolchain Owner::*>;
+using KeyMember =
+    std::variant<std::monostate, MemberOf<Recipe>, MemberOf<Finishing>, MemberOf<AuditSettings>>;
+
+/// One key of the matrix file, such as `build.image`. config/table.cpp has them all.
+struct Setting {
+  std::string name;
+  Shape shape = Shape::text;
+  /// A column for each `schema`, from 1. The last holds for later ones too.
+  std::vector<Default> defaults;
+  Scope scope = Scope::cell;
+  Effect effect = Effect::none;
+  std::string help;      // Markdown.
+  std::string examples;  // Between spaces.
+  /// Checks a value, whose templates are expanded, and stores it.
+  std::function<void(Settings&, const Value&)> store;
+  /// Empty for one that no key holds, or only as a part of its target or GPU.
+  KeyMember member;
+
+  [[nodiscard]] std::string table() const { return name.substr(0, name.find('.')); }
+  [[nodiscard]] std::string key() const { return name.substr(name.find('.') + 1); }
+  /// Whether it is a table that merges key by key, as `build.env` does.
+  [[nodiscard]] bool has_entries() const { return shape >= Shape::variables; }
+  [[nodiscard]] Default default_in(int schema) const;
+};
+
+constexpr int newest_schema = 1;
+
+/// In the order in which they must be stored: `build.accel` before `build.gpu-archs`.
+const std::vector<Setting>& all_settings();
+const Setting& setting_named(const std::string& name);
+/// The tables, such as "build", that have settings of this scope or a wider one.
+Strings tables_in(Scope scope);
+/// Those of a cell that states nothing.
+Settings default_settings(int schema, const std::vector<Setting>& table = all_settings());
+
+}  // namespace wheelgrid

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/files.hpp"
+
+namespace wheelgrid {
+
+/// Writes the agent and its scripts, which are built into the binary, to `folder`.
+void write_agent(const fs::path& folder);
+
+}  // namespace wheelgrid

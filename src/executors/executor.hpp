@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "schedule/scheduler.hpp"
+#include "steps/step.hpp"
+
+namespace wheelgrid {
+
+/// What a job asks of a resources.
+struct Needs {
+  Step step = Step::build;
+  Strings labels;
+  GpuNeed gpu;
+};
+
+/// Decides on which machine a build, a repair or a test runs. Called from several threads.
+class Executor {
+ public:
+  Executor() = default;
+  Executor(Executor&&) = delete;
+  virtual ~Executor() = default;
+
+  [[nodiscard]] virtual Budget budget() const = 0;
+  /// Throws Fault::unavailable if no machine meets `needs`.
+  virtual void require(const Needs& needs) = 0;
+  /// `limits`, cut to what one machine that meets `needs` has.
+  virtual Limits fit(const Needs& /*needs*/, Limits limits) { return limits; }
+  /// The outputs are in the store when it returns.
+  virtual StepResult run(const JobRecord& attempt, JobSpec spec, Progress& progress) = 0;
+};
+
+/// Turns what `work` throws into the outcome of a job.
+std::optional<Outcome> outcome_or_error(const std::function<std::optional<Outcome>()>& work);
+
+}  // namespace wheelgrid

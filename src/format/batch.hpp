@@ -1,0 +1,31 @@
+#pragma once
+
+#include "model/records.hpp"
+
+namespace wheelgrid {
+
+// The forms in which a job goes to a Slurm node, and comes back. The release that reads one may be
+// a later one, which takes in what a dead run left.
+
+/// All that a node is told.
+struct BatchOrder {
+  JobRecord attempt;
+  JobSpec spec;
+  std::string engine;
+  bool remotes_are_read_only = false;
+  /// When read: the digest of the manifest as it was written. That of `spec.manifest` differs if
+  /// this release does not know all of it.
+  std::string written_key;
+};
+
+struct BatchResult {
+  JobRecord attempt;  // With its outcome and outputs.
+  Strings missing_requirements;
+};
+
+std::string serialize(const BatchOrder& order);
+std::string serialize(const BatchResult& result);
+BatchOrder parse_batch_order(const std::string& text);
+BatchResult parse_batch_result(const std::string& text);
+
+}  // namespace wheelgrid

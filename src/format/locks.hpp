@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/environment.hpp"
+
+namespace wheelgrid {
+
+// The form of locks. Their digests are in keys, so equal values give equal bytes.
+
+std::string serialize(const LayerLock& lock);
+std::string serialize(const ImageLock& lock);
+std::string serialize(const EnvironmentLock& lock);
+
+LayerLock parse_layer_lock(const std::string& text);
+ImageLock parse_image_lock(const std::string& text);
+EnvironmentLock parse_environment(const std::string& text);
+
+}  // namespace wheelgrid

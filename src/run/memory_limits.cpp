@@ -1,0 +1,46 @@
+#include "run/memory_limits.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace wheelgrid {
+
+// Stores have it under this name.
+std::string MemoryLimits::request(const PlannedBuild& build) const {
+  return fmt::format("ration\n{}\n{} {} {} {}", matrix_file_, build.family, budget_,
+                     build.limits.memory_per_thread, build.limits.threads);
+}
+
+MemoryLimits::Known& MemoryLimits::known_of(const PlannedBuild& build) {
+  const auto [entry, is_first] = known_.try_emplace(request(build));
+  if (is_first && !locks_.refreshing()) {
+    const Strings words = tokens(locks_.find(entry->first, Locks::Reach::local).value_or(""));
+    if (words.size() == 2) entry->second.share = {std::stoi(words[0]), std::stoull(words[1])};
+  }
+  return entry->second;
+}
+
+Limits MemoryLimits::limits_for(const PlannedBuild& build) {
+  const std::scoped_lock lock(mutex_);
+  return known_of(build).share.applied_to(build.limits);
+}
+
+bool MemoryLimits::learn(const PlannedBuild& build, const MemoryShare& given) {
+  const std::scoped_lock lock(mutex_);
+  Known& known = known_of(build);
+  const auto tighter = tighten(known.share, given, budget_);
+  if (tighter) known = {*tighter, true};
+  return tighter.has_value();
+}
+
+void MemoryLimits::remember(const PlannedBuild& build) {
+  const std::scoped_lock lock(mutex_);
+  Known& known = known_of(build);
+  // A refresh that needed no tightening also ends an old limit.
+  if (!std::exchange(known.is_new, false) && !locks_.refreshing()) return;
+  locks_.record(request(build), fmt::format("{} {}", known.share.threads, known.share.per_thread),
+                Locks::Reach::local);
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,97 @@
+#include "store/jobs.hpp"
+
+#include <cstdint>
+
+namespace wheelgrid {
+
+void Jobs::record(const JobRecord& job) {
+  registry_.database.transaction([&] {
+    registry_.database.query(
+        "INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        {job.id, job.run, name(job.step), job.name, job.key, job.source_blob, job.source_commit,
+         name(job.outcome.status), name(job.outcome.reason), job.outcome.message,
+         std::int64_t{job.impure}, job.started, job.seconds, job.log_blob,
+         std::int64_t{job.compiles.hits}, std::int64_t{job.compiles.misses}});
+    for (const StoredFile& file : job.outputs) {
+      registry_.database.query(
+          "INSERT OR IGNORE INTO job_outputs VALUES (?, ?, ?, ?)",
+          {job.id, file.name, file.sha256, static_cast<std::int64_t>(file.size)});
+    }
+  });
+}
+
+JobRecord Jobs::get(const std::string& id) const {
+  const Strings row =
+      registry_.database
+          .query(
+              "SELECT run, step, name, key, source_blob, source_commit, status, reason, message,"
+              " impure, started, seconds, log_blob, compile_hits, compile_misses FROM jobs WHERE "
+              "id = ?",
+              {id})
+          .at(0);
+  JobRecord job{.id = id,
+                .run = row[0],
+                .step = parse_step(row[1]),
+                .name = row[2],
+                .key = row[3],
+                .source_blob = row[4],
+                .source_commit = row[5],
+                .outcome = {parse_status(row[6]), parse_reason(row[7]), row[8]},
+                .impure = row[9] == "1",
+                .started = row[10],
+                .seconds = std::stod(row[11]),
+                .log_blob = row[12],
+                .compiles = {std::stoi(row[13]), std::stoi(row[14])}};
+  for (const Strings& file : registry_.database.query(
+           "SELECT file, sha256, size FROM job_outputs WHERE job = ? ORDER BY file", {id})) {
+    job.outputs.push_back({file[0], file[1], std::stoull(file[2])});
+  }
+  return job;
+}
+
+std::optional<JobRecord> Jobs::find_finished(const std::string& key) const {
+  const auto rows = registry_.database.query(
+      "SELECT id FROM jobs WHERE key = ? AND status IN ('built', 'passed')"
+      " ORDER BY rowid DESC LIMIT 1",
+      {key});
+  if (rows.empty() || standing_failure(key)) return std::nullopt;
+  // No falling back on an older attempt: a newer one was forced for some reason.
+  JobRecord found = get(rows[0][0]);
+  for (const StoredFile& file : found.outputs) {
+    if (!registry_.blobs.intact(file.sha256)) return std::nullopt;
+  }
+  for (std::string* blob : {&found.log_blob, &found.source_blob}) {
+    if (!blob->empty() && !registry_.blobs.has(*blob)) blob->clear();
+  }
+  return found;
+}
+
+std::optional<JobRecord> Jobs::standing_failure(const std::string& key) const {
+  const auto rows = registry_.database.query(
+      "SELECT id, status FROM jobs WHERE key = ? AND key != '' AND step = 'test'"
+      " AND status IN ('passed', 'failed') ORDER BY rowid DESC LIMIT 1",
+      {key});
+  if (rows.empty() || rows[0][1] == name(Status::passed)) return std::nullopt;
+  return get(rows[0][0]);
+}
+
+std::optional<JobRecord> Jobs::standing_failure(const CellRecord& cell) const {
+  for (auto id = cell.jobs.rbegin(); id != cell.jobs.rend(); ++id) {
+    const JobRecord attempt = get(*id);
+    if (attempt.outcome.status == Status::passed) return standing_failure(attempt.key);
+  }
+  return std::nullopt;
+}
+
+std::optional<JobRecord> Jobs::last_success(const std::string& matrix_file, const std::string& cell,
+                                            Step step, const std::string& part_job) const {
+  // A cell may have shared another's job, so only those of parts are known by their names.
+  const auto rows = registry_.database.query(
+      "SELECT job FROM cell_jobs JOIN jobs ON jobs.id = job JOIN runs ON runs.id = cell_jobs.run"
+      " WHERE matrix_file = ?1 AND cell = ?2 AND step = ?3 AND jobs.status IN ('built', 'passed')"
+      " AND (name = ?4 OR (?4 = '' AND name NOT LIKE '%/%')) ORDER BY cell_jobs.rowid DESC LIMIT 1",
+      {matrix_file, cell, name(step), part_job});
+  return rows.empty() ? std::nullopt : std::optional(get(rows[0][0]));
+}
+
+}  // namespace wheelgrid

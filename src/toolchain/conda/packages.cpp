@@ -1,0 +1,61 @@
+#include "toolchain/conda/packages.hpp"
+
+#include <fmt/core.h>
+
+namespace wheelgrid {
+namespace {
+
+std::string conda_suffix(Arch arch) { return arch == Arch::x86_64 ? "linux-64" : "linux-aarch64"; }
+std::string sysroot(Arch arch) { return fmt::format("sysroot_{}=2.28", conda_suffix(arch)); }
+
+std::string versioned(const std::string& package, int exactly, int at_most) {
+  if (exactly != 0) return fmt::format("{}={}", package, exactly);
+  return at_most != 0 ? fmt::format("{}<{}", package, at_most + 1) : package;
+}
+
+/// clang uses gcc's C++ headers, and cannot read those of a much newer gcc.
+int newest_gcc_for_clang(int clang) {
+  if (clang == 0 || clang >= 18) return 14;
+  return clang >= 16 ? 13 : 11;
+}
+
+}  // namespace
+
+Strings base_packages(Arch machine) {
+  return {"bash",       "bzip2", "cmake", "coreutils", "diffutils",     "findutils",
+          "gawk",       "git",   "grep",  "gzip",      "libgcc",        "libstdcxx",
+          "libzlib",    "make",  "ninja", "patch",     "sed",           "tar",
+          "pkg-config", "unzip", "which", "xz",        sysroot(machine)};
+}
+
+Strings python_packages(const PythonVersion& python) {
+  Strings packages = {"python=" + python.number(), "pip"};
+  if (python.minor >= 13) {
+    packages.push_back(fmt::format("python_abi={}=*_{}", python.number(), python.abi_tag()));
+  }
+  return packages;
+}
+
+Strings compiler_packages(const Recipe& recipe) {
+  const Compiler& compiler = recipe.target.compiler;
+  const std::string gcc = "gxx_impl_" + conda_suffix(recipe.target.arch);
+  if (compiler.family == Compiler::Family::gcc) {
+    return {versioned(gcc, compiler.major, recipe.max_gcc), sysroot(recipe.target.arch)};
+  }
+  int headers = newest_gcc_for_clang(compiler.major != 0 ? compiler.major : recipe.max_clang);
+  if (recipe.max_gcc != 0) headers = std::min(headers, recipe.max_gcc);
+  return {versioned("clangxx", compiler.major, recipe.max_clang), versioned(gcc, 0, headers),
+          sysroot(recipe.target.arch)};
+}
+
+Strings sdk_packages(const Recipe& recipe) {
+  Strings packages = recipe.packages;
+  const Accel& accel = recipe.target.accel;
+  if (accel.kind == Accel::Kind::cuda && recipe.toolchain.accel == "conda") {
+    append(packages, {"cuda-version=" + accel.series(), "cuda-nvcc-impl", "cuda-cudart-dev",
+                      "cuda-cudart-static", "cuda-driver-dev"});
+  }
+  return packages;
+}
+
+}  // namespace wheelgrid
