@@ -49,18 +49,21 @@ conda_prefix() {
   local root=${WHEELGRID_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wheelgrid}/downloads/wheelgrid-conda
   [ -e "$root" ] || { mkdir -p "$root" && touch "$root/.made-by-wheelgrid"; }
   MAMBA_ROOT_PREFIX=$root CONDA_PKGS_DIRS=$root/pkgs MAMBA_REGISTER_ENVS=false \
-    micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@" ||
+    flock "$root.lock" micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@" ||
     die "micromamba could not install ${*:2}" "check the network, and that conda-forge has these"
 }
 
 # python_tools NAME REQUIREMENT...: a virtual environment at build/tools/NAME.
-python_tools() {
-  local folder=$tools/$1
+python_tools() (
+  folder=$tools/$1
   shift
-  [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
+  mkdir -p "$tools"
+  exec 9>"$folder.lock"
+  flock 9
+  [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || exit 0
   install_packages python3-venv
   say "installing $*"
   /usr/bin/python3 -m venv "$folder"
   "$folder/bin/python" -m pip install --quiet "$@"
   echo "$*" >"$folder/installed"
-}
+)

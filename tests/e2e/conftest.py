@@ -3,6 +3,7 @@ import functools
 import http.server
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -22,6 +23,7 @@ default_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]
 [engine]
 runtime = "runc"
 """
+GROUPS = ("podman", "docker", "cluster", "cuda")
 
 
 @contextlib.contextmanager
@@ -33,6 +35,24 @@ def open_folder():
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def pytest_configure(config):
+    """All workers share one store for their conda-forge locks, so each is resolved once."""
+    if not hasattr(config, "workerinput"):
+        stack = contextlib.ExitStack()
+        config.add_cleanup(stack.close)
+        os.environ["TESTS_COMMON_STORE"] = str(stack.enter_context(open_folder()) / "store")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that look at one engine, or need one costly fixture, take turns on one worker."""
+    for item in items:
+        needs = {*item.fixturenames, *re.findall(r"\w+", item.name.partition("[")[2])}
+        group = next((name for name in GROUPS if name in needs), None)
+        if group and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -63,10 +83,10 @@ def quick(project):
 
 
 @pytest.fixture
-def conda(project, shared):
+def conda(project):
     """A project with conda-forge toolchains. These share a store, and so their locks."""
     need("bwrap", "micromamba")
-    project.env["WHEELGRID_STORE"] = str(shared / "store")
+    project.env["WHEELGRID_STORE"] = os.environ["TESTS_COMMON_STORE"]
     project.write("unique", str(project.top))
     return project
 

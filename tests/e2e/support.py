@@ -242,4 +242,6 @@ class Project:
         return other
 
     def leftovers(self):
-        return list((self.cache / "work").iterdir())
+        """The work folders, but for those of other tests that are using the common cache."""
+        runs = tuple(run["run"] for run in self.json("runs")["runs"]) if self.cache == CACHE else ""
+        return [path for path in (self.cache / "work").iterdir() if path.name.startswith(runs)]

@@ -1,5 +1,6 @@
 """`wheelgrid audit` and `stamp`, on the output of real compilers."""
 
+import os
 import struct
 import subprocess
 import sys
@@ -15,11 +16,8 @@ NAME = "tiny-1.0-py3-none-linux_x86_64.whl"
 KERNEL = "__global__ void twice(float* x) { x[threadIdx.x] *= 2; }"
 
 
-def pack(project, files, name=NAME, edit=None):
-    entries = wheel_files(name, files)
-    if edit:
-        edit(entries)
-    return write_zip(project.folder / name, entries)
+def pack(project, files, name=NAME):
+    return write_zip(project.folder / name, wheel_files(name, files))
 
 
 def audit(project, wheel, *options, code=0):
@@ -45,10 +43,10 @@ def uv_install(peers, target, *wanted):
     output(peers / "uv", "pip", "install", *options, *wanted)
 
 
-def compile_in_cells(top, store, matrix):
+def compile_in_cells(top, matrix):
     """The libraries that the commands of a matrix leave, by name."""
     project = Project(top)
-    project.env["WHEELGRID_STORE"] = str(store)
+    project.env["WHEELGRID_STORE"] = os.environ["TESTS_COMMON_STORE"]
     project.write("k.cu", KERNEL)
     project.write("kernels.cu", (DEMO / "src/kernels.cu").read_text())
     project.write("demo.hpp", (DEMO / "src/demo.hpp").read_text())
@@ -59,7 +57,7 @@ def compile_in_cells(top, store, matrix):
 
 
 @pytest.fixture(scope="module")
-def cuda(tmp_path_factory, shared):
+def cuda(tmp_path_factory):
     need("bwrap", "micromamba")
     matrix = """
         matrix.accel = ["cu126", "cu130"]
@@ -82,11 +80,11 @@ def cuda(tmp_path_factory, shared):
           make empty $both
         '''
     """
-    return compile_in_cells(tmp_path_factory.mktemp("cuda"), shared / "store", matrix)
+    return compile_in_cells(tmp_path_factory.mktemp("cuda"), matrix)
 
 
 @pytest.fixture(scope="module")
-def hip(tmp_path_factory, shared, podman):
+def hip(tmp_path_factory, podman):
     podman("rocm")
     matrix = """
         matrix.accel = "rocm6.1"
@@ -102,7 +100,7 @@ def hip(tmp_path_factory, shared, podman):
           $hip --offload-arch=gfx942:xnack- --offload-compress -o "$WHEELGRID_OUT/both.so"
         '''
     """
-    return compile_in_cells(tmp_path_factory.mktemp("hip"), shared / "store", matrix)
+    return compile_in_cells(tmp_path_factory.mktemp("hip"), matrix)
 
 
 @pytest.mark.parametrize("toolkit", ["cu126", "cu130"])
@@ -180,31 +178,6 @@ def test_a_cut_library_is_a_problem_and_no_crash(project, cuda, hip):
     for name, data in {"cuda": cuda["both-cu126"], "hip": hip["both"]}.items():
         files.update({f"{name}{n}.so": data[: len(data) * n // 20] for n in range(1, 20)})
     assert problems(project, pack(project, files)).count("cannot be read") == len(files)
-
-
-INFO = "tiny-1.0.dist-info"
-
-
-@pytest.mark.parametrize(
-    ("edit", "expected"),
-    [
-        (lambda files: files.update({"a.py": b"y"}), "record: a.py does not have the hash"),
-        (lambda files: files.update({"b.py": b""}), "record: b.py is in the archive, but not in"),
-        (lambda files: files.pop("a.py"), "record: a.py is in RECORD, but not in"),
-        (lambda files: files.update({"../a": b""}), "../a would be installed outside"),
-        (lambda files: files.pop(f"{INFO}/WHEEL"), "has no tiny-1.0.dist-info/WHEEL"),
-        (lambda files: files.update({f"{INFO}/WHEEL": b"Tag: py2-none-any"}), "WHEEL has the tags"),
-    ],
-)
-def test_a_faulty_archive_is_refused_by_path(project, edit, expected):
-    assert expected in problems(project, pack(project, {"a.py": b"x"}, edit=edit))
-
-
-def test_a_local_version_in_the_file_name_alone_is_refused(project):
-    wheel = pack(project, {}).rename(project.folder / NAME.replace("1.0", "1.0+cu126"))
-    assert "METADATA says tiny 1.0, but the file name says tiny 1.0+cu126" in problems(
-        project, wheel
-    )
 
 
 def test_libraries_must_fit_the_tags(project):

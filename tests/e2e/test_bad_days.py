@@ -59,7 +59,7 @@ def test_a_file_as_people_save_it_gives_the_clean_plan(project, saved):
 
 
 @pytest.mark.parametrize(
-    ("saved", "mend"),
+    ("saved", "remedy"),
     [
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
         (CLEAN.encode("latin-1"), "save it as UTF-8"),
@@ -79,9 +79,9 @@ def test_a_file_as_people_save_it_gives_the_clean_plan(project, saved):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_an_ambiguous_or_absurd_file_is_refused_with_the_mend(project, saved, mend):
+def test_an_ambiguous_or_absurd_file_is_refused_with_the_remedy(project, saved, remedy):
     (project.folder / "wheelgrid.toml").write_bytes(saved)
-    assert peak_memory(project, "plan", code=2) < 100 and mend in project.stderr
+    assert peak_memory(project, "plan", code=2) < 100 and remedy in project.stderr
 
 
 def test_archives_of_absurd_size_are_refused_unopened(quick):
@@ -145,7 +145,7 @@ def test_odd_text_stays_text_and_a_secret_stays_out_of_sight(quick):
         [build]
         env.N = "${{{{ n }}}}"
         secrets = "TOKEN"
-        before = '''printf '\\033]0;title\\007%s at work\\n' "$TOKEN"; sleep 1; test -e mended'''
+        before = '''printf '\\033]0;title\\007%s at work\\n' "$TOKEN"; sleep 1; test -e fixed'''
         command = 'env -u TOKEN python -c "import backend; backend.build_wheel(*$ARGUMENTS)"'
         env.ARGUMENTS = "['/wheelgrid/out', 0]"
     """)
@@ -155,7 +155,7 @@ def test_odd_text_stays_text_and_a_secret_stays_out_of_sight(quick):
     said = "".join(process.communicate())
     assert "at work" in said and "\x1b" not in said and "hush-1234" not in said
 
-    quick.write("mended", "")
+    quick.write("fixed", "")
     retry = said.split("retry: ")[1].splitlines()[0]
     output("sh", "-c", retry, cwd=quick.folder, env={**os.environ, **quick.env})
     (cell,) = quick.json("report")["cells"]

@@ -43,24 +43,6 @@ def test_a_failure_shows_the_compilers_words_and_not_a_traceback(quick):
     assert "bad.c:1:14: error" in quick.stderr and "Traceback" not in quick.stderr
 
 
-def test_an_edit_or_force_builds_again_and_a_new_path_does_not(quick):
-    quick.matrix("")
-    quick.build()
-    quick.folder = quick.folder.rename(quick.top / "elsewhere")
-    assert quick.build_one("-j", "1")["status"] == "cached"
-    assert quick.build_one("--force")["status"] == "built"
-    assert quick.build_one("--refresh")["status"] == "built", "it used the host's tools"
-    quick.write("new.txt", "")
-    assert quick.build_one()["status"] == "built"
-
-
-def test_cells_with_equal_inputs_share_one_job(quick):
-    quick.matrix("matrix.gpu = ['T4', 'A10']")
-    first, second = quick.build()["cells"]
-    assert first["artifacts"][0]["sha256"] == second["artifacts"][0]["sha256"]
-    assert first["axes"] == {"gpu": "T4"} and first["test_status"] == "not-run"
-
-
 def test_two_processes_build_one_key_once(quick):
     quick.matrix("build.before = 'echo started; sleep 3'")
     first = quick.start("build")

@@ -78,8 +78,16 @@ def code_in(file, conda_prefix):
     return [parts[0].split("Disassembly", 1)[1], *parts[1:]]
 
 
+IN_PODMAN = pytest.mark.xdist_group("podman")
+
+
 @pytest.mark.parametrize(
-    "accel", ["cu126", pytest.param("cu118", marks=pytest.mark.slow), "rocm6.1"]
+    "accel",
+    [
+        "cu126",
+        pytest.param("cu118", marks=[pytest.mark.slow, IN_PODMAN]),
+        pytest.param("rocm6.1", marks=IN_PODMAN),
+    ],
 )
 def test_every_kind_of_edit_gives_the_code_of_a_cold_build(request, conda, conda_prefix, accel):
     compiler, settings = GPU_COMPILERS[accel]

@@ -49,7 +49,7 @@ def test_init_keeps_to_the_projects_pythons_and_builds_a_pure_wheel_once(
     assert 'package = "python"' in (project.folder / "wheelgrid.toml").read_text()
 
 
-def test_doctor_says_what_cannot_run_and_the_mend(conda):
+def test_doctor_says_what_cannot_run_and_the_remedy(conda):
     need("docker")
     conda.matrix("""
         matrix.n = ["plain", "image", "card", "mac"]
@@ -74,7 +74,7 @@ def test_doctor_says_what_cannot_run_and_the_mend(conda):
 
 
 def test_shell_opens_the_failed_tree_until_the_cell_builds(quick):
-    quick.matrix("build = { env.V = 'a b', before = 'echo half >>object; test -e mended' }")
+    quick.matrix("build = { env.V = 'a b', before = 'echo half >>object; test -e fixed' }")
     options = [*quick.options, "default", "-c"]
     assert quick.run("shell", *options, 'echo "$V"; exit 7', code=7) == "a b\n"
     assert "a copy of the source" in quick.stderr
@@ -82,7 +82,7 @@ def test_shell_opens_the_failed_tree_until_the_cell_builds(quick):
     assert quick.run("shell", *options, "cat object; touch mine") == "half\n"
     built = quick.run("shell", *options, 'ls mine; wheelgrid-build; ls "$WHEELGRID_OUT"')
     assert "mine" in built and ".whl" in built and "failed build" in quick.stderr
-    quick.write("mended", "")
+    quick.write("fixed", "")
     quick.build()
     quick.run("shell", *options, "test ! -e mine")
 

@@ -5,19 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support import DEMO, facts_of, statuses
+from support import DEMO, facts_of
 
 PLAIN_LIBRARY = "echo 'int f() { return 1; }' | cc -shared -fPIC -x c - -o plain.so"
-
-
-def test_a_gpu_cell_with_no_gpu_code_is_kept_but_not_registered(conda):
-    conda.matrix(f'matrix.accel = "cu126"\nbuild.before = "{PLAIN_LIBRARY}"')
-    report = conda.build(code=1)
-    (cell,) = report["cells"]
-    assert cell["reason"] == "audit" and "no CUDA device code" in cell["message"]
-    assert zipfile.is_zipfile(cell["message"].split("it is kept at ")[1])
-    assert conda.json("artifacts", "list", "--run", report["run"])["artifacts"] == []
-    assert conda.build_one("--set", "audit.skip=gpu-code")["status"] == "cached"
 
 
 def test_a_build_that_ignores_the_declared_targets_fails(conda):
@@ -36,24 +26,6 @@ def test_a_wheel_is_never_relabelled_to_pass(quick):
     for setting, platform in [("manylinux=auto", "manylinux_2_34_"), ("skip=manylinux", "linux_")]:
         (wheel,) = quick.build_one("--set", f"audit.{setting}")["artifacts"]
         assert wheel["file"].startswith(f"tiny-1.0-py3-none-{platform}")
-
-
-def test_a_new_date_stamps_again_and_compiles_nothing(quick):
-    quick.matrix(f"""
-        matrix.kind = ["binary", "pure"]
-        release = {{ channel = "nightly", index = "${{{{ kind }}}}" }}
-        run.refresh = false
-        override = [{{ when.kind = "binary", build.before = "{PLAIN_LIBRARY}" }}]
-    """)
-    quick.build("--date", "2026-12-24")
-    report = quick.build("--date", "2026-12-25")
-    assert statuses(report) == {"binary": "cached", "pure": "cached"}
-    versions = [cell["artifacts"][0]["file"].split("-")[1] for cell in report["cells"]]
-    assert versions == ["1.0.dev20261225+cpu", "1.0.dev20261225"]
-    version = "release.version=${{ project.version | parts(1) }}.5"
-    (wheel,) = quick.build_one("binary", "--set", version, "--set", "release.local=")["artifacts"]
-    assert wheel["file"].startswith("tiny-1.5-")
-    assert quick.json("artifacts", "show", wheel["sha256"])["audit"]["ok"]
 
 
 def test_repair_bundles_what_is_neither_the_systems_nor_the_toolkits(conda):

@@ -18,7 +18,7 @@ def upgraded(quick):
     shutil.unpack_archive(ROOT / "tests/store/releases/f32af45.tar.xz", quick.top)
     quick.expected = json.loads((quick.top / "expected.json").read_text())
     quick.site = quick.top / "site"
-    quick.shelf = quick.site / "all/tiny"
+    quick.listing = quick.site / "all/tiny"
     return quick
 
 
@@ -36,8 +36,8 @@ def test_its_runs_are_shown_published_and_rebuilt(upgraded, source):
     before = {path: data for path, data in contents(upgraded.site).items() if ".whl" in path.name}
     assert project.json("publish", run, "--to", upgraded.site)["warnings"] == []
     assert before.items() <= contents(upgraded.site).items()
-    assert len(listed(upgraded.shelf)) == 8
-    assert (upgraded.shelf / "index.html").read_text().count('data-yanked="wrong results"') == 1
+    assert len(listed(upgraded.listing)) == 8
+    assert (upgraded.listing / "index.html").read_text().count('data-yanked="wrong results"') == 1
 
     out = upgraded.top / "wheelhouse"
     python = ["--set", f"build.python={HOST_PYTHON}"]
@@ -46,19 +46,19 @@ def test_its_runs_are_shown_published_and_rebuilt(upgraded, source):
     assert [path.name for path in out.glob("a/*.whl")] == [wheel(23, tag="-1")]
     assert output("sha256sum", "--check", "SHA256SUMS", cwd=out).count("OK") == 2
     project.run("publish", run, "--to", upgraded.site)
-    assert wheel(23, tag="-1") in listed(upgraded.shelf)
+    assert wheel(23, tag="-1") in listed(upgraded.listing)
     project.cache = project.top / "cache"
     assert project.json("artifacts", "gc")["artifacts"] == []
     assert project.json("artifacts", "verify")["ok"]
 
 
 def test_its_nightlies_are_pruned_and_its_release_and_yank_stay(upgraded):
-    (upgraded.shelf / "index.json").unlink()
+    (upgraded.listing / "index.json").unlink()
     upgraded.matrix("release = { channel = 'nightly', local = 'a', index = 'all', keep = 2 }")
     upgraded.commit()
     upgraded.build("--date", "2026-12-24")
     upgraded.run("publish", "--to", upgraded.site)
     stable = [f"tiny-0.9+{variant}-py3-none-any.whl" for variant in "ab"]
-    assert listed(upgraded.shelf) == [*stable, wheel(22), wheel(22, "b"), wheel(24)]
-    assert not list(upgraded.shelf.glob("*20261221*"))
-    assert "data-yanked" in (upgraded.shelf / "index.html").read_text()
+    assert listed(upgraded.listing) == [*stable, wheel(22), wheel(22, "b"), wheel(24)]
+    assert not list(upgraded.listing.glob("*20261221*"))
+    assert "data-yanked" in (upgraded.listing / "index.html").read_text()

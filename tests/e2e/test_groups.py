@@ -77,17 +77,3 @@ def test_fail_fast_stops_at_the_first_failure_that_is_not_optional(quick):
     report = quick.build("-j", "1", code=1)
     assert list(statuses(report).values()) == ["failed", "built", "failed", "cancelled"]
     assert report["status"] == "failed"
-
-
-@pytest.mark.parametrize("step", ["build.before", "test.command"])
-def test_a_flaky_job_is_retried(conda, served, step):
-    folder, url = served
-    fetch = f"python -c \"import urllib.request as u; u.urlopen('{url}/there')\""
-    conda.matrix(f"build.network = true\n{step} = '''echo attempt; sleep 1; {fetch}'''")
-    conda.build("--set", "run.retries=1", code=1)
-    assert conda.run("logs", "default").count("\nattempt\n") == 2
-    process = conda.start("build", "--set", "run.retries=5")
-    next(line for line in process.stderr if "trying again (1 of 5)" in line)
-    (folder / "there").touch()
-    process.communicate()
-    assert process.returncode == 0

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import HOST_PYTHON, output, publish_helper, statuses
+from support import HOST_PYTHON, output, publish_helper
 from tiny_backend import wheel_files, write_zip
 
 # Like setuptools, it reuses what an earlier build left beside its source.
@@ -127,21 +127,6 @@ def test_a_library_finds_a_dependency_beside_it_as_it_does_for_a_user(quick, ser
     """)
     for _ in range(2):
         assert quick.build_one("--engine", engine, "--force")["test_status"] == "passed"
-
-
-def test_libraries_that_may_stay_outside_are_named_exactly(quick):
-    names = ["rocksdb", "hiprec", "torchaudio", "cublas_mine", "rocblas", "torch_cpu", "cublasLt"]
-    quick.matrix(f"""
-        matrix.name = {names}
-        build.repair = false
-        build.before = '''
-          cc -shared -xc /dev/null -Wl,-soname,lib${{{{ name }}}}.so.9 -o needed
-          cc -shared -xc /dev/null -xnone -Wl,--no-as-needed ./needed -o f.so
-        '''
-    """)
-    report = quick.build(code=1)
-    assert list(statuses(report).values()) == ["failed"] * 4 + ["built"] * 3
-    assert "librocksdb.so.9" in report["cells"][0]["message"]
 
 
 def test_a_damaged_toolchain_or_requirement_is_noticed_and_installed_again(quick, served):

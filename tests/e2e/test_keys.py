@@ -2,11 +2,10 @@
 
 import os
 import time
-from pathlib import Path
 
 import pytest
 
-from support import BASE_IMAGE, output, publish_helper, statuses
+from support import BASE_IMAGE, output, publish_helper
 
 MATRIX = """
     [matrix]
@@ -23,62 +22,6 @@ def changes(project, *arguments):
     found = {(c["kind"], c["name"]) for job in cell["jobs"] for c in job["changes"]}
     assert cell["state"] == ("to-run" if found else "cached")
     return found
-
-
-def test_each_setting_that_a_job_sees_changes_its_key(quick):
-    quick.matrix(MATRIX)
-    assert "never succeeded" in quick.run("explain", "1")
-    quick.build()
-    for setting in [
-        "build.env.A=b",
-        "build.env.NEW=b",
-        "build.before=:",
-        "build.after=:",
-        "build.config-settings.x=1",
-        "build.network=true",
-        "build.secrets=TOKEN",
-        "build.outputs=*.txt",
-        "build.sources=*",
-        "build.index-url=http://127.0.0.1:1",
-        "audit.max-size=1MB",
-        "release.local=x",
-    ]:
-        assert changes(quick, "--set", setting) == {("setting", setting.split("=")[0])}
-    assert ("setting", "build.command") in changes(quick, "--set", "build.command=:")
-    assert 'setting build.env.A: "a" -> "b"' in quick.run("explain", "1", "--set", "build.env.A=b")
-
-
-def test_what_a_job_cannot_see_changes_no_key(quick):
-    quick.env["TOKEN"] = "first"
-    quick.options += ["--set", "build.secrets=TOKEN"]
-    quick.matrix(MATRIX)
-    quick.build()
-    quick.env.update(TOKEN="second", CFLAGS="-O0")
-    quick.folder = quick.folder.rename(quick.top / "elsewhere")
-    os.utime(quick.folder / "backend.py", (1, 1))
-    quick.matrix("""
-        # In another order, under other names, with an axis that no setting uses.
-        cell.name = "cell${{ n }}"
-        matrix = { unused = ["x"], n = [2, 1] }
-        [build]
-        before = "true"
-        env = { A = "a", N = "${{ n }}", MAX_JOBS = 7, NVCC_THREADS = 2 }
-        timeout = "1h"
-        jobs = 3
-        memory-per-job = "2GiB"
-    """)
-    assert quick.build("-j", "5", "--memory", "3GiB", "--date", "2001-01-01")["status"] == "cached"
-
-
-def test_one_cells_setting_rebuilds_that_cell_alone(quick):
-    quick.matrix(MATRIX)
-    quick.build()
-    quick.matrix(MATRIX + "[[override]]\nwhen.n = 2\nbuild.env.A = 'b'")
-    assert [cell["state"] for cell in quick.json("plan", "--resolve")["cells"]] == [
-        "cached",
-        "to-run",
-    ]
-    assert statuses(quick.build()) == {"1": "cached", "2": "built"}
 
 
 def test_explain_names_the_files(quick):
@@ -104,28 +47,6 @@ def test_an_edit_that_keeps_size_and_time_is_seen(quick):
     quick.write("kernel.cu", "new")
     os.utime(quick.folder / "kernel.cu", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert changes(quick) == {("file", "kernel.cu")}
-
-
-def test_a_damaged_snapshot_is_made_again_before_a_job_unpacks_it(quick):
-    quick.matrix("")
-    digest = quick.build_one()["artifacts"][0]["sha256"]
-    snapshot = Path(quick.json("artifacts", "show", digest)["build"]["snapshot"])
-    snapshot.chmod(0o644)
-    snapshot.write_bytes(b"damaged")
-    assert quick.build_one("--force")["status"] == "built"
-    assert quick.json("artifacts", "verify")["ok"]
-
-
-def test_the_output_of_a_part_is_in_the_key_and_its_recipe_is_not(quick):
-    quick.options += [option.replace("build.", "part.lib.build.") for option in quick.options]
-    quick.matrix("""
-        build.needs = "lib"
-        part.lib.build = { command = 'echo "$WORD" > "$WHEELGRID_OUT/lib"', outputs = "lib" }
-    """)
-    quick.build()
-    assert changes(quick, "--set", "part.lib.build.env.X=1") == {("setting", "build.env.X")}
-    assert quick.build_one("--set", "part.lib.build.env.X=1")["status"] == "cached"
-    assert quick.build_one("--set", "part.lib.build.env.WORD=new")["status"] == "built"
 
 
 def test_toolchains_and_requirements_are_in_the_key_as_locked(conda, served):

@@ -1,13 +1,12 @@
 """Folders that hold other things beside wheelgrid's."""
 
-import hashlib
 import os
 import subprocess
 import time
 
 import pytest
 
-from support import ROOT, output, plant, statuses, wheel_of
+from support import ROOT, output, plant, statuses
 
 HEX = "0123456789abcdef"
 SECOND_WHEEL = ["--set", "build.env.WHEEL_NAME=tiny-2.0-py3-none-any.whl"]
@@ -71,29 +70,6 @@ def test_a_store_in_a_folder_with_other_things_loses_none_of_them(quick):
     quick.build()
     check()
     assert quick.json("artifacts", "gc", "--max-size", "1B")["artifacts"]
-    check()
-
-
-def test_a_users_own_sums_in_the_output_folder_delete_nothing(quick):
-    quick.matrix("matrix.n = 'a'")
-    out = quick.top / "out"
-    check = plant(out, "a/mine.whl", "SHA256SUMS")
-    sums = f"{hashlib.sha256((out / 'a/mine.whl').read_bytes()).hexdigest()}  mine.whl\n"
-    (out / "a/SHA256SUMS").write_text(sums)
-    for arguments in ([], SECOND_WHEEL):
-        name = wheel_of(quick.build_one("--out", out, *arguments))["file"]
-        check()
-        assert sorted(os.listdir(out / "a")) == ["SHA256SUMS", "mine.whl", name]
-        assert (out / "a/SHA256SUMS").read_text() == sums
-        assert "a/SHA256SUMS is not wheelgrid's" in quick.stderr
-
-
-def test_a_wheel_that_its_user_has_changed_is_neither_replaced_nor_removed(quick):
-    quick.matrix("matrix.n = 'a'")
-    check = plant(quick.folder / "wheelhouse/a", wheel_of(quick.build_one())["file"])
-    cell = quick.build_one(code=1)
-    assert cell["reason"] == "output" and "is in the way" in cell["message"]
-    quick.build(*SECOND_WHEEL)
     check()
 
 

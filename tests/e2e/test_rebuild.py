@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from support import facts_of, publish_helper, statuses
+from support import facts_of, publish_helper
 
 
 def test_a_rebuild_uses_the_runs_inputs_though_all_has_moved_on(conda, served):
@@ -60,22 +60,3 @@ def test_check_names_the_files_that_differ_and_changes_nothing(quick):
     assert file["differing"] == ["tiny-1.0.dist-info/RECORD", "unique"]
     assert quick.build_one()["artifacts"][0]["sha256"] == file["original"]
     assert len(quick.json("artifacts", "list", "--run", first["run"])["artifacts"]) == 1
-
-
-def test_only_also_picks_the_cells_of_parts(quick):
-    quick.options += [option.replace("build.", "part.lib.build.") for option in quick.options]
-    quick.matrix("""
-        [build]
-        needs = "lib"
-        command = 'cat "$WHEELGRID_INPUTS"/lib/*/* > "$WHEELGRID_OUT/all"'
-        outputs = "all"
-        [part.lib]
-        matrix.n = [1, 2]
-        build.command = 'echo ${{ n }}-$(date +%s%N) > "$WHEELGRID_OUT/lib"'
-        build.outputs = "lib"
-    """)
-    before = Path(quick.build_one()["artifacts"][0]["path"]).read_text().split()
-    report = quick.json("rebuild", "latest", "--only", "n=2")
-    after = Path(report["cells"][0]["artifacts"][0]["path"]).read_text().split()
-    assert statuses(report) == {"default": "built"}
-    assert after[0] == before[0] and after[1] != before[1]

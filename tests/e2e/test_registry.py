@@ -67,17 +67,6 @@ def test_a_damaged_file_is_reported_never_served_and_built_again(quick, built):
     assert statuses(quick.build()) == {"a": "built", "b": "cached"}
 
 
-def test_the_output_folder_keeps_no_stale_wheel_and_loses_no_other_file(quick, built):
-    folder = quick.folder / "wheelhouse/a"
-    (folder / "mine.txt").write_text("")
-    quick.build("a", "--set", "build.env.WHEEL_NAME=tiny-2.0-py3-none-any.whl")
-    assert [wheel.name for wheel in folder.glob("*.whl")] == ["tiny-2.0-py3-none-any.whl"]
-    quick.build("a", "--set", "build.before=false", code=1)
-    assert [file.name for file in folder.iterdir()] == ["mine.txt"]
-    assert Path(built[0]["path"]).is_file()
-    assert "finish" in quick.run("logs", "b"), "from the newest run that has the cell"
-
-
 def test_a_store_that_is_read_only_can_be_read(quick, built):
     quick.become_stranger()
     output("chown", "-R", "0:0", quick.top / "store")

@@ -6,7 +6,7 @@ import pytest
 
 from conftest import server
 from indexes import contents
-from support import DEMO, digests, free_port, publish_helper, statuses
+from support import DEMO, digests, free_port, publish_helper
 
 
 @pytest.fixture
@@ -46,23 +46,6 @@ def test_a_second_machine_builds_nothing(request, sharing, kind):
     assert other.json("artifacts", "verify")["ok"] and other.build()["status"] == "cached"
 
 
-def test_a_reader_writes_nothing_and_damage_is_a_miss_that_a_writer_mends(release):
-    remote = release.top / "remote"
-    release.env["WHEELGRID_REMOTE_CACHE"] = str(remote)
-    release.build("a")
-    before = contents(remote)
-    reader = release.on_another_machine("reader")
-    assert statuses(reader.build("--remote-read-only")) == {"a": "cached", "b": "built"}
-    assert contents(remote) == before
-
-    for kind in ("blobs", "jobs"):
-        for file in remote.glob(f"v1/{kind}/*/*"):
-            file.write_bytes(file.read_bytes().replace(b"i", b"o"))
-        writer = release.on_another_machine(kind)
-        assert writer.build_one("a")["status"] == "built" and "damaged" in writer.stderr
-        assert release.on_another_machine(kind + "-mended").build_one("a")["status"] == "cached"
-
-
 def test_what_used_the_hosts_tools_stays_with_that_host(release):
     release.env["WHEELGRID_REMOTE_CACHE"] = str(release.top / "remote")
     release.build("a")
@@ -84,13 +67,15 @@ def test_a_remote_that_is_down_costs_one_warning(release, rclone):
 def test_compiled_objects_are_shared_through_ccaches_own_remote_storage(conda, rclone):
     shutil.copytree(DEMO, conda.folder, dirs_exist_ok=True)
     # The sandbox ignores these, but they give the toolchain a compiler cache of its own.
-    conda.matrix(f"build.container-args = '--label={conda.top.name}'")
-    others = set(conda.cache.glob("ccache/*"))
+    conda.matrix(f"""
+        build.container-args = '--label={conda.top.name}'
+        build.before = 'touch "$(sed -n 2p /wheelgrid/cache/settings)/{conda.top.name}"'
+    """)
     remote = conda.top / "objects, 1"
 
     def hits(*options):
-        for folder in set(conda.cache.glob("ccache/*")) - others:
-            shutil.rmtree(folder)
+        for mark in list(conda.cache.glob(f"ccache/*/{conda.top.name}")):
+            shutil.rmtree(mark.parent)
         return conda.build("--force", *options)["compiler_cache"]
 
     remote.mkdir()

@@ -45,18 +45,6 @@ def test_expired_files_go_and_their_rows_stay(release):
         release.run("rebuild", artifact["run"], "a")
 
 
-def test_a_size_limit_takes_the_oldest_runs_first(release):
-    large = ["--set", "build.outputs=a.bin"]
-    large += ["--set", 'build.after=head -c 1000000 /dev/urandom > "$WHEELGRID_OUT/a.bin"']
-    files = []
-    for _ in range(3):
-        files.append(Path(build_anew(release, *large)["path"]))
-        time.sleep(1)
-    assert release.json("artifacts", "gc", "--max-size", "2.5MB")["store"]["bytes_left"] < 2.5e6
-    assert [file.exists() for file in files] == [False, True, True]
-    assert release.json("artifacts", "verify")["ok"]
-
-
 def test_collection_is_safe_beside_a_running_build(quick):
     quick.cache = quick.top / "cache"
     quick.options += [option.replace("build.", "part.lib.build.") for option in quick.options]

@@ -108,8 +108,8 @@ def test_nothing_of_anyone_elses_and_nothing_pinned_or_released_is_lost(release,
     name = "build.env.WHEEL_NAME=tiny-0.9-py3-none-any.whl"
     released = release.build("--set", "release.channel=release", "--set", name)
     release.run("publish", "--to", release.site)
-    shelf = release.site / "all/tiny"
-    trial.keep(*shelf.glob("tiny-0.9*"), *(Path(wheel_of(c)["path"]) for c in released["cells"]))
+    listing = release.site / "all/tiny"
+    trial.keep(*listing.glob("tiny-0.9*"), *(Path(wheel_of(c)["path"]) for c in released["cells"]))
     pinned = wheel_of(release.build_one("a", "--force"))
     release.run("artifacts", "pin", pinned["sha256"])
     trial.keep(Path(pinned["path"]))
@@ -126,4 +126,4 @@ def test_nothing_of_anyone_elses_and_nothing_pinned_or_released_is_lost(release,
     assert hashlib.sha256(got).hexdigest() == pinned["sha256"]
     release.build("--date", "2026-12-01")
     release.run("publish", "--to", release.site)
-    assert {wheel_of(cell)["file"] for cell in released["cells"]} <= set(listed(shelf))
+    assert {wheel_of(cell)["file"] for cell in released["cells"]} <= set(listed(listing))

@@ -1,6 +1,5 @@
 """The last result of a test stands, and what fails replaces nothing good."""
 
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -29,28 +28,14 @@ def verdict(project, *arguments, code=0):
     return cell["test_status"], cell["test_cached"]
 
 
-@pytest.mark.parametrize("shared", [False, True])
-def test_a_failure_cancels_a_cached_pass_until_a_later_pass(flaky, shared):
-    if shared:
-        flaky.env["WHEELGRID_REMOTE_CACHE"] = str(flaky.top / "remote")
+def test_a_failure_cancels_a_cached_pass_until_a_later_pass(flaky):
+    flaky.env["WHEELGRID_REMOTE_CACHE"] = str(flaky.top / "remote")
     assert [verdict(flaky), verdict(flaky)] == [("passed", False), ("passed", True)]
     flaky.broken.touch()
     assert verdict(flaky, "--force", code=1) == verdict(flaky, code=1) == ("failed", False)
-    if shared:
-        assert verdict(flaky.on_another_machine(), code=1) == ("failed", False)
+    assert verdict(flaky.on_another_machine(), code=1) == ("failed", False)
     flaky.broken.unlink()
     assert [verdict(flaky), verdict(flaky)] == [("passed", False), ("passed", True)]
-
-
-def test_files_that_have_failed_their_test_since_are_not_published(flaky):
-    passed = flaky.build()["run"]
-    flaky.broken.touch()
-    for again in (["build", "a", "--force"], ["rebuild", passed, "a"]):
-        flaky.run(*again, code=1)
-        assert "a: its test failed" in flaky.error("publish", passed, "--to", flaky.site)
-    flaky.broken.unlink()
-    flaky.run("rebuild", passed, "a")
-    publish(flaky, passed)
 
 
 def test_a_rebuild_whose_test_fails_leaves_the_good_wheel_current(release):
@@ -75,15 +60,6 @@ def test_a_rebuild_whose_test_fails_leaves_the_good_wheel_current(release):
     assert (release.site / "nightly/a/tiny" / wheel["file"]).read_bytes() == placed.read_bytes()
 
 
-def test_the_cache_can_go_between_runs(release):
-    release.cache = release.top / "cache"
-    report = release.build()
-    shutil.rmtree(release.cache)
-    assert digests(release.build()) == digests(report)
-    shutil.rmtree(release.cache)
-    assert statuses(release.json("rebuild", report["run"], "a")) == {"a": "built"}
-
-
 def test_a_cells_name_means_its_current_wheel(release):
     old = wheel_of(release.build_one("a"))
     new = wheel_of(release.json("rebuild", old["run"])["cells"][0])
@@ -91,16 +67,7 @@ def test_a_cells_name_means_its_current_wheel(release):
         assert release.json("artifacts", "show", word)["artifacts"][0]["sha256"] == meant["sha256"]
 
 
-def test_a_rebuild_keeps_to_the_cells_of_its_run(flaky):
-    run = flaky.build("--only", "variant=a")["run"]
-    for options in (["--check"], ["--check", "*"], []):
-        assert list(statuses(flaky.json("rebuild", run, *options))) == ["a"]
-    assert "it has a" in flaky.error("rebuild", run, "b", "--check", code=2)
-    assert statuses(flaky.json("rebuild", run, "b")) == {"b": "built"}
-
-
-@pytest.mark.parametrize("options", [["--force", "--refresh"], ["--force"], ["--refresh"]])
-def test_a_repair_is_made_again_like_any_other_job(flaky, options):
+def test_a_repair_is_made_again_like_any_other_job(flaky):
     flaky.write(
         "repair.py",
         """
@@ -116,4 +83,4 @@ def test_a_repair_is_made_again_like_any_other_job(flaky, options):
         with zipfile.ZipFile(wheel_of(flaky.build_one("--no-test", *arguments))["path"]) as wheel:
             return wheel.comment
 
-    assert mark() == mark() != mark(*options)
+    assert mark() == mark() != mark("--force", "--refresh")

@@ -54,7 +54,7 @@ def test_a_week_of_releases(conda, peers, served, s3, package_server):
     publish(tuesday)
     check_installers("nightly", "1.0.0.dev20261222")
 
-    # Wednesday: one cell fails, and the index stays on Tuesday until that is mended.
+    # Wednesday: one cell fails, and the index stays on Tuesday until that is fixed.
     conda.write("NEWS", "a change")
     commit = conda.commit()
     conda.env["OUTAGE"] = "yes"
@@ -69,8 +69,8 @@ def test_a_week_of_releases(conda, peers, served, s3, package_server):
     }
     publish(wednesday)
     check_installers("nightly", "1.0.0.dev20261223")
-    shelf = site / "nightly/cu126/wheelgrid-demo"
-    names = listed(shelf)
+    listing = site / "nightly/cu126/wheelgrid-demo"
+    names = listed(listing)
     assert [name.split("-")[1] for name in names] == [
         f"1.0.0.dev202612{day}+cu126" for day in (22, 23)
     ]
@@ -78,8 +78,8 @@ def test_a_week_of_releases(conda, peers, served, s3, package_server):
     on_s3 = output("rclone", "lsf", "--include=*.whl", "store:wheels/nightly/cu126/wheelgrid-demo")
     assert on_s3.split() == names
 
-    statement = json.loads((shelf / f"{names[1]}.intoto.jsonl").read_text())
-    digest = hashlib.sha256((shelf / names[1]).read_bytes()).hexdigest()
+    statement = json.loads((listing / f"{names[1]}.intoto.jsonl").read_text())
+    digest = hashlib.sha256((listing / names[1]).read_bytes()).hexdigest()
     assert statement["subject"] == [{"name": names[1], "digest": {"sha256": digest}}]
     definition = statement["predicate"]["buildDefinition"]
     assert definition["externalParameters"]["gpuArchs"] == ["8.0"]
