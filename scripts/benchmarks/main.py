@@ -14,6 +14,7 @@ BENCHMARKS = {
     "cmake": compiling.cmake_project,
     "torch": compiling.torch_extension,
     "cross": compiling.cross_compile,
+    "launcher": overhead.launcher,
     "unchanged": overhead.unchanged_run,
     "plan": overhead.planning,
     "registry": overhead.large_registry,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-WHEELGRID = ROOT / "build/wheelgrid"
+WHEELGRID = Path(os.environ.get("WHEELGRID_BINARY") or ROOT / "build/wheelgrid")
 PEERS = ROOT / "build/tools/peers/bin"
 CACHE = Path(os.environ.get("WHEELGRID_CACHE") or ROOT / "build/test-cache")
 

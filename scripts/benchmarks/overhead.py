@@ -25,6 +25,19 @@ def audit_and_stamp(work: Path) -> None:
     compare(f"stamp ({ours.mebibytes} MiB)", ours, f"wheel tags ({peer.mebibytes} MiB)", peer)
 
 
+def launcher(work: Path) -> None:
+    source = work / "source"
+    source.mkdir()
+    shutil.copy(Path(__file__).with_name("time_launcher.py"), source)
+    matrix = 'build = { command = "python time_launcher.py", outputs = "times.json" }'
+    (source / "wheelgrid.toml").write_text(matrix)
+    (cell,) = json.loads(run(WHEELGRID, "build", "--json", folder=source))["cells"]
+    times = json.loads(Path(cell["artifacts"][0]["path"]).read_text())
+    ours, peer = times["launcher"], times["ccache"]
+    say(f"a cached compile: {ours:.2f} ms; ccache alone: {peer:.2f} ms")
+    say(f"the launcher adds {ours - peer:.2f} ms; the goal is under 5 ms")
+
+
 def unchanged_run(work: Path) -> None:
     source = work / "source"
     shutil.copytree(ROOT / "matrices/demo", source)
