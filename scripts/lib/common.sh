@@ -55,15 +55,15 @@ conda_prefix() {
 
 # python_tools NAME REQUIREMENT...: a virtual environment at build/tools/NAME.
 python_tools() (
-  folder=$tools/$1
+  venv=$tools/$1
   shift
   mkdir -p "$tools"
-  exec 9>"$folder.lock"
+  exec 9>"$venv.lock"
   flock 9
-  [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || exit 0
+  [ "$(cat "$venv/installed" 2>/dev/null)" != "$*" ] || exit 0
   install_packages python3-venv
   say "installing $*"
-  /usr/bin/python3 -m venv "$folder"
-  "$folder/bin/python" -m pip install --quiet "$@"
-  echo "$*" >"$folder/installed"
+  /usr/bin/python3 -m venv "$venv"
+  "$venv/bin/python" -m pip install --quiet "$@"
+  echo "$*" >"$venv/installed"
 )

@@ -121,9 +121,9 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 
 std::optional<std::int64_t> parse_natural(std::string_view text) {
   std::int64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number);
-  if (parsed.ec != std::errc() || parsed.ptr != end || text.front() == '-') return std::nullopt;
+  const auto parsed = std::from_chars(text.begin(), text.end(), number);
+  if (parsed.ec != std::errc() || parsed.ptr != text.end() || text.front() == '-')
+    return std::nullopt;
   return number;
 }
 

@@ -20,7 +20,7 @@ std::string ccache_address(std::string address) {
 }
 
 fs::path configured_folder(const char* variable, const char* xdg_variable, const char* in_home) {
-  if (const std::string folder = host_variable(variable); !folder.empty()) return folder;
+  if (std::string folder = host_variable(variable); !folder.empty()) return folder;
   const fs::path base = xdg_folder(xdg_variable, in_home);
   if (!base.empty()) return base / "wheelgrid";
   throw Error("HOME is not set", fmt::format("set it, or {}", variable), Fault::usage);

@@ -110,47 +110,47 @@ void assign(In value, T& into) {
 
 namespace type {
 
-const Type<bool> toggle = {Shape::toggle, assign<as_bool>};
-const Type<int> count = {Shape::count, [](In v, int& n) { n = as_count(v, 0); }};
-const Type<int> positive_count = {Shape::count, [](In v, int& n) { n = as_count(v, 1); }};
-const Type<std::uint64_t> size = {Shape::string, assign<as_size>, "100MB 4GiB"};
-const Type<std::chrono::seconds> duration = {Shape::string, assign<as_duration>, "90m 2h 30d"};
-const Type<std::string> text = {Shape::text, assign<as_text>};
-const Type<Strings> texts = {Shape::texts, assign<as_texts>};
-const Type<std::string> spec = {Shape::text, assign<as_spec>};
-const Type<Strings> specs = {Shape::texts, read_specs};
-const Type<std::string> script = {Shape::texts, assign<as_script>};
-const Type<std::string> inner_path = {Shape::text, assign<as_inner_path>};
-const Type<Strings> inner_paths = {Shape::texts, read_inner_paths};
-const Type<Strings> variable_names = {Shape::texts, read_variable_names};
-const Type<Variables> variables = {Shape::variables, read_variable};
-const Type<std::map<std::string, Strings>> entries = {
+constexpr Type<bool> toggle = {Shape::toggle, assign<as_bool>};
+constexpr Type<int> count = {Shape::count, [](In v, int& n) { n = as_count(v, 0); }};
+constexpr Type<int> positive_count = {Shape::count, [](In v, int& n) { n = as_count(v, 1); }};
+constexpr Type<std::uint64_t> size = {Shape::string, assign<as_size>, "100MB 4GiB"};
+constexpr Type<std::chrono::seconds> duration = {Shape::string, assign<as_duration>, "90m 2h 30d"};
+constexpr Type<std::string> text = {Shape::text, assign<as_text>};
+constexpr Type<Strings> texts = {Shape::texts, assign<as_texts>};
+constexpr Type<std::string> spec = {Shape::text, assign<as_spec>};
+constexpr Type<Strings> specs = {Shape::texts, read_specs};
+constexpr Type<std::string> script = {Shape::texts, assign<as_script>};
+constexpr Type<std::string> inner_path = {Shape::text, assign<as_inner_path>};
+constexpr Type<Strings> inner_paths = {Shape::texts, read_inner_paths};
+constexpr Type<Strings> variable_names = {Shape::texts, read_variable_names};
+constexpr Type<Variables> variables = {Shape::variables, read_variable};
+constexpr Type<std::map<std::string, Strings>> entries = {
     Shape::entries,
     [](In v, std::map<std::string, Strings>& table) { table[v.key] = as_texts(v); }};
-const Type<std::vector<Requirement>> requirements = {Shape::requirements, read_requirements};
-const Type<Toolchain> toolchain = {Shape::toolchain, read_toolchain, "conda system"};
-const Type<PythonVersion> python = {Shape::string, assign<as_python>, "3.12"};
-const Type<Arch> arch = {Shape::string, assign<as_arch>, "x86_64 aarch64"};
-const Type<Compiler> compiler = {Shape::string, assign<as_compiler>, "gcc clang"};
-const Type<Accel> accel = {Shape::string, assign<as_accel>, "cpu cu126"};
-const Type<std::string> channel = {
+constexpr Type<std::vector<Requirement>> requirements = {Shape::requirements, read_requirements};
+constexpr Type<Toolchain> toolchain = {Shape::toolchain, read_toolchain, "conda system"};
+constexpr Type<PythonVersion> python = {Shape::string, assign<as_python>, "3.12"};
+constexpr Type<Arch> arch = {Shape::string, assign<as_arch>, "x86_64 aarch64"};
+constexpr Type<Compiler> compiler = {Shape::string, assign<as_compiler>, "gcc clang"};
+constexpr Type<Accel> accel = {Shape::string, assign<as_accel>, "cpu cu126"};
+constexpr Type<std::string> channel = {
     Shape::string, [](In v, std::string& s) { s = as_choice(v, {"nightly", "test", "release"}); },
     "nightly test release"};
-const Type<int> manylinux = {Shape::text, read_manylinux, "2_28 auto"};
-const Type<Strings> checks = {Shape::texts, read_checks};
-const Type<std::string> repair = {
+constexpr Type<int> manylinux = {Shape::text, read_manylinux, "2_28 auto"};
+constexpr Type<Strings> checks = {Shape::texts, read_checks};
+constexpr Type<std::string> repair = {
     Shape::texts, [](In v, std::string& s) { s = v.text == "true" ? "" : as_script(v); }};
-const Type<std::string> tag = {Shape::string,
-                               [](In v, std::string& s) {
-                                 s = as_shaped(v, R"([\w.]+-[\w.]+)",
-                                               R"(write Python and ABI, as in "py3-none")");
-                               },
-                               "py3-none"};
-const Type<std::string> version = {Shape::text, [](In v, std::string& s) {
-                                     s = as_shaped(v, R"(v?\d[\w.!+-]*)",
-                                                   R"(write it as in "1.2.0")");
-                                   }};
-const Type<std::string> local_version = {
+constexpr Type<std::string> tag = {Shape::string,
+                                   [](In v, std::string& s) {
+                                     s = as_shaped(v, R"([\w.]+-[\w.]+)",
+                                                   R"(write Python and ABI, as in "py3-none")");
+                                   },
+                                   "py3-none"};
+constexpr Type<std::string> version = {Shape::text, [](In v, std::string& s) {
+                                         s = as_shaped(v, R"(v?\d[\w.!+-]*)",
+                                                       R"(write it as in "1.2.0")");
+                                       }};
+constexpr Type<std::string> local_version = {
     Shape::text, [](In v, std::string& s) {
       s = as_shaped(v, R"(\w+([.-]\w+)*)", R"(use letters, digits and dots, as in "cu126")");
     }};

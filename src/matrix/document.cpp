@@ -29,12 +29,13 @@ Value parse_line(const std::string& line) {
 Value parse_assignment(const std::string& key, const std::string& text) {
   const bool typed =
       text == "true" || text == "false" || parse_natural(text) || text.find_first_of("[{\"'") == 0;
+  const auto as_string = [&] { return parse_line(key + " = " + toml_quote(text)); };
+  if (!typed || contains(text, '\n')) return as_string();
   try {
-    if (typed && !contains(text, '\n')) return parse_line(key + " = " + text);
+    return parse_line(key + " = " + text);
   } catch (const Error&) {
-    // A command such as `[ -f x ]` only looked like TOML.
+    return as_string();  // A command such as `[ -f x ]` only looked like TOML.
   }
-  return parse_line(key + " = " + toml_quote(text));
 }
 
 /// Turns the entries of `table` into its one override.

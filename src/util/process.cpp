@@ -41,7 +41,7 @@ struct Pipe {
     reader.async_read_some(asio::buffer(buffer), [this, &sink](error_code error, std::size_t size) {
       if (size > 0) sink({buffer.data(), size});
       if (error) {
-        reader.close(error);
+        reader.close();
       } else {
         drain(sink);
       }
@@ -128,8 +128,8 @@ ProcessResult run_process(const Command& command, const std::stop_token& stop) {
   output.drain(command.on_output ? command.on_output : keep_output);
   errors.drain(command.on_error ? command.on_error : keep_error);
   // The read end stays open here too, so a child that ignores its input raises no SIGPIPE.
-  asio::async_write(input.writer, asio::buffer(command.input), [&](error_code error, std::size_t) {
-    if (!command.lifeline) input.writer.close(error);
+  asio::async_write(input.writer, asio::buffer(command.input), [&](error_code, std::size_t) {
+    if (!command.lifeline) input.writer.close();
   });
 
   bool exited = false;

@@ -4,6 +4,7 @@
 #include <zip.h>
 
 #include <map>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "util/sha256.hpp"
@@ -56,7 +57,7 @@ class Stamper {
       if (!entry.name.starts_with(info_ + "/RECORD.")) check(add(out.get(), entry));
     }
     check(zip_close(out.get()) == 0);
-    static_cast<void>(out.release());
+    std::ignore = out.release();  // zip_close has freed it.
   }
 
  private:

@@ -243,5 +243,9 @@ class Project:
 
     def leftovers(self):
         """The work folders, but for those of other tests that are using the common cache."""
-        runs = tuple(run["run"] for run in self.json("runs")["runs"]) if self.cache == CACHE else ""
+        runs = (
+            tuple(run["run"] for run in self.json("runs", "-f", "wheelgrid.toml")["runs"])
+            if self.cache == CACHE
+            else ""
+        )
         return [path for path in (self.cache / "work").iterdir() if path.name.startswith(runs)]
