@@ -49,7 +49,11 @@ pid_t spawn(const Child& child) {
   sigset_t none;
   sigemptyset(&none);
   posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  // Ctrl-C must reach a user's shell, even if whoever started us ignores it.
+  sigset_t interrupt = none;
+  sigaddset(&interrupt, SIGINT);
+  posix_spawnattr_setsigdefault(&attributes, &interrupt);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t id = 0;
   const int error = posix_spawn(&id, program.c_str(), &actions, &attributes,

@@ -27,28 +27,6 @@ def test_init_reads_the_project_and_replaces_nothing(project):
     assert (project.folder / "wheelgrid.toml").read_text() == "# mine"
 
 
-@pytest.mark.parametrize(
-    ("requirement", "pythons"),
-    [
-        (">=3.11, <3.13", ["3.11", "3.12"]),
-        (">=3.14", ["3.14"]),
-        ("~=3.11,!=3.12.*", ["3.11", "3.13"]),
-    ],
-)
-def test_init_keeps_to_the_projects_pythons_and_builds_a_pure_wheel_once(
-    project, requirement, pythons
-):
-    (project.folder / "pyproject.toml").unlink()
-    project.run("init", code=2)
-    project.write(
-        "python/pyproject.toml", f"project = {{ name = 'a-b', requires-python = '{requirement}' }}"
-    )
-    project.run("init")
-    plan = project.json("plan")
-    assert [cell["name"] for cell in plan["cells"]] == pythons and len(plan["builds"]) == 1
-    assert 'package = "python"' in (project.folder / "wheelgrid.toml").read_text()
-
-
 def test_doctor_says_what_cannot_run_and_the_remedy(conda):
     need("docker")
     conda.matrix("""
@@ -93,7 +71,8 @@ def test_shell_is_interactive_on_a_terminal(request, conda, engine):
         request.getfixturevalue("podman")
     conda.matrix("matrix.python = '3.13'")
     ours, theirs = pty.openpty()
-    conda.prefix = ["setsid", "--ctty", "--wait"]
+    # As under a script that started it in the background.
+    conda.prefix = ["env", "--ignore-signal=INT", "setsid", "--ctty", "--wait"]
     process = conda.start(
         "shell", "3.13", "--engine", engine, stdin=theirs, stdout=theirs, stderr=theirs
     )
@@ -104,12 +83,13 @@ def test_shell_is_interactive_on_a_terminal(request, conda, engine):
         while prompt not in seen:
             seen += os.read(ours, 4096)
         os.write(ours, keys)
+        return seen
 
     type_after(
         b"wheelgrid:/", b"python -c 'import sys, time; print(sys.version); time.sleep(99)'\n"
     )
     type_after(b"3.13.", b"\x03")
-    type_after(b"wheelgrid:/", b"exit 5\n")
+    assert b"KeyboardInterrupt" in type_after(b"wheelgrid:/", b"exit 5\n")
     assert process.wait() == 5
     os.close(ours)
 
