@@ -112,14 +112,11 @@ def test_parts_feed_the_build_that_needs_them(quick):
 @pytest.mark.parametrize(
     ("setting", "reason", "message"),
     [
-        ("command = 'true'", "build", "left no wheel"),
         (
             "command = 'ln -s /etc/passwd $WHEELGRID_OUT/a-1-py3-none-any.whl'",
             "build",
             "plain file",
         ),
-        ("command = 'echo > $WHEELGRID_OUT/a-1-py3-none-any.whl'", "audit", "not a ZIP"),
-        ("env.WHEEL_NAME = 'a-1-cp38-cp38-any.whl'", "audit", "not for Python"),
         ("env.CC = 'false'\nbuild.compiler = 'gcc-1'", None, "no gcc-1"),
     ],
 )

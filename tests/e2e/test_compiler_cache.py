@@ -188,7 +188,9 @@ SYSTEMS = {
 }
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize(
+    "system", ["cmake", "setuptools", pytest.param("meson", marks=pytest.mark.slow)]
+)
 def test_a_kernel_compiles_once_for_all_pythons(conda, conda_prefix, system):
     requirement, backend, file, text = SYSTEMS[system]
     conda.write(file, text)

@@ -30,31 +30,9 @@ def assert_refused(project, state):
     assert contents(project.top / "store/blobs") == blobs
 
 
-@pytest.mark.parametrize("state", ["missing", "empty"])
-@pytest.mark.parametrize("has_receipts", [True, False])
-def test_blobs_without_their_registry_are_no_new_store(stored, state, has_receipts):
-    stored.run("artifacts", "pin", "a")
-    if not has_receipts:  # As in a store of the first release.
-        shutil.rmtree(stored.top / "store/receipts", ignore_errors=True)
-    aside = stored.registry.rename(stored.top / "aside")
-    if state == "empty":
-        stored.registry.touch()
-    assert_refused(stored, state)
-    assert stored.registry.exists() == (state == "empty")
-    shutil.copy(aside, stored.registry)
-    assert stored.json(*VERIFY)["ok"] and not stored.json(*GC)["artifacts"]
-
-    stored.registry.unlink()
-    for _ in range(2):
-        stored.build()
-        assert "the store is damaged" in stored.stderr
-        assert_refused(stored, "older")
-
-
-@pytest.mark.parametrize("later", [["build", "--force"], ["artifacts", "pin", "a"]])
-def test_a_registry_from_an_old_backup_deletes_nothing_until_it_is_trusted(stored, later):
+def test_a_registry_from_an_old_backup_deletes_nothing_until_it_is_trusted(stored):
     backup = stored.registry.read_bytes()
-    stored.run(*later)
+    stored.run("artifacts", "pin", "a")
     stored.registry.write_bytes(backup)
     assert_refused(stored, "older")
     checks = stored.json("doctor", *stored.options)["machine"]

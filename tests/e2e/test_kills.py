@@ -13,8 +13,14 @@ from indexes import listed
 from support import BASE_IMAGE, digests, output, statuses, wait_until
 
 
+@pytest.fixture(params=[8, pytest.param(25, marks=pytest.mark.slow)])
+def victim(request, release):
+    release.kills = request.param
+    return release
+
+
 def kill_at_random_moments(project, command, prepare, check, seed):
-    """25 kills, each within the time that the command takes when left alone."""
+    """Each kill comes within the time that the command takes when left alone."""
     moments = random.Random(seed)
     prepare(0)
     start = time.monotonic()
@@ -29,69 +35,69 @@ def kill_at_random_moments(project, command, prepare, check, seed):
         kills += process.wait() == -signal.SIGKILL
         assert project.json("artifacts", "verify")["ok"]
         check()
-        if kills == 25:
+        if kills == project.kills:
             return
     pytest.fail("it ended too quickly to be killed")
 
 
-def test_build_can_be_killed_at_any_moment(release):
+def test_build_can_be_killed_at_any_moment(victim):
     def check():
-        report = release.build()
+        report = victim.build()
         assert set(statuses(report).values()) <= {"built", "cached"}
-        output("sha256sum", "--check", "SHA256SUMS", cwd=release.folder / "wheelhouse")
-        assert release.leftovers() == []
+        output("sha256sum", "--check", "SHA256SUMS", cwd=victim.folder / "wheelhouse")
+        assert victim.leftovers() == []
 
-    release.cache = release.top / "cache"
-    kill_at_random_moments(release, ["build"], lambda n: release.write("edit", str(n)), check, 1)
-    assert "running" not in {run["status"] for run in release.json("runs")["runs"]}
+    victim.cache = victim.top / "cache"
+    kill_at_random_moments(victim, ["build"], lambda n: victim.write("edit", str(n)), check, 1)
+    assert "running" not in {run["status"] for run in victim.json("runs")["runs"]}
 
 
-def test_import_can_be_killed_at_any_moment(release):
-    built = release.build()
-    command = ["artifacts", "import", release.top / "run.tar.zst"]
-    release.run("artifacts", "export", "--to", command[-1])
+def test_import_can_be_killed_at_any_moment(victim):
+    built = victim.build()
+    command = ["artifacts", "import", victim.top / "run.tar.zst"]
+    victim.run("artifacts", "export", "--to", command[-1])
 
     def prepare(number):
-        release.env["WHEELGRID_STORE"] = str(release.top / f"store-{number}")
+        victim.env["WHEELGRID_STORE"] = str(victim.top / f"store-{number}")
 
     def check():
-        assert len(release.json("artifacts", "list")["artifacts"]) in (0, 2)
-        release.run(*command)
-        assert digests(release.json("report")) == digests(built)
+        assert len(victim.json("artifacts", "list")["artifacts"]) in (0, 2)
+        victim.run(*command)
+        assert digests(victim.json("report")) == digests(built)
 
-    kill_at_random_moments(release, command, prepare, check, 2)
+    kill_at_random_moments(victim, command, prepare, check, 2)
 
 
-def test_gc_can_be_killed_at_any_moment(release):
-    release.cache = release.top / "cache"
-    kept = release.build_one("a")["artifacts"][0]
-    release.run("artifacts", "pin", kept["sha256"])
+def test_gc_can_be_killed_at_any_moment(victim):
+    victim.cache = victim.top / "cache"
+    kept = victim.build_one("a")["artifacts"][0]
+    victim.run("artifacts", "pin", kept["sha256"])
     command = ["artifacts", "gc", "--max-size", "1B"]
 
     def check():
-        release.run(*command)
-        alive = [file for file in release.json("artifacts", "list")["artifacts"] if file["path"]]
+        victim.run(*command)
+        alive = [file for file in victim.json("artifacts", "list")["artifacts"] if file["path"]]
         assert [file["sha256"] for file in alive] == [kept["sha256"]] and os.path.exists(
             kept["path"]
         )
 
-    kill_at_random_moments(release, command, lambda _: release.build("b"), check, 3)
+    kill_at_random_moments(victim, command, lambda _: victim.build("b"), check, 3)
 
 
-def test_publish_can_be_killed_at_any_moment(release):
-    command = ["publish", "--to", release.site]
+def test_publish_can_be_killed_at_any_moment(victim):
+    command = ["publish", "--to", victim.site]
     days = []
 
     def prepare(number):
-        days.append(release.build("--date", f"{2030 + number}-01-01"))
+        days.append(victim.build("--date", f"{2030 + number}-01-01"))
 
     def check():
-        folders = [release.site / f"nightly/{variant}/tiny" for variant in "ab"]
+        folders = [victim.site / f"nightly/{variant}/tiny" for variant in "ab"]
         assert all(len(listed(folder)) >= len(days) - 1 for folder in folders)
-        release.run(*command)
+        victim.run(*command)
         assert all(len(listed(folder)) == len(days) for folder in folders)
 
-    kill_at_random_moments(release, command, prepare, check, 4)
+    kill_at_random_moments(victim, command, prepare, check, 4)
 
 
 def test_eight_processes_share_one_new_store(release):

@@ -9,7 +9,6 @@ import pytest
 from support import ROOT, output, plant, statuses
 
 HEX = "0123456789abcdef"
-SECOND_WHEEL = ["--set", "build.env.WHEEL_NAME=tiny-2.0-py3-none-any.whl"]
 
 
 def make_old(folder):

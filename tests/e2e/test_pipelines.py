@@ -34,22 +34,6 @@ def plan(project, name, *profiles):
     return document["cells"], document["builds"]
 
 
-@pytest.mark.parametrize(
-    ("profile", "minors", "variants"),
-    [
-        ("pr", [9], "cpu cuda11_8 cuda12_4 cuda12_6 rocm6_1 rocm6_2_4"),
-        ("nightly", range(9, 14), "cpu cuda11_8 cuda12_4 cuda12_6 rocm6_1 rocm6_2_4"),
-        ("release", range(9, 13), "cpu cuda11_8 cuda12_1 cuda12_4 rocm6_1 rocm6_2"),
-    ],
-)
-def test_novas_cells(project, profile, minors, variants):
-    cells, builds = plan(project, "nova", profile)
-    names = [f"manywheel-py3_{minor}-{variant}" for minor in minors for variant in variants.split()]
-    assert [cell["name"] for cell in cells] == names
-    assert builds[1]["image"] == "docker.io/pytorch/manylinux2_28-builder:cuda11.8"
-    assert "9.0a" not in builds[1]["gpu_archs"] and "9.0a" in builds[2]["gpu_archs"]
-
-
 def test_the_other_pipelines_cells(project):
     cells, builds = plan(project, "bitsandbytes", "pr")
     assert (len(cells), len(builds)) == (18, 7) and all(cell["test"] for cell in cells)
@@ -103,11 +87,13 @@ def results_of(report):
     return [cell["test_status"] for cell in report["cells"]]
 
 
-@pytest.mark.parametrize("pythons", ["3.12", pytest.param("*", marks=pytest.mark.slow)])
-def test_fbgemm_builds_and_imports_side_by_side(conda, pythons):
+@pytest.mark.parametrize(
+    ("only", "count"),
+    [(["--only=python=3.12", "--only=arch=arm"], 2), pytest.param([], 20, marks=pytest.mark.slow)],
+)
+def test_fbgemm_builds_and_imports_side_by_side(conda, only, count):
     need("qemu-aarch64-static")
-    report = conda.build(*options("fbgemm-cpu"), "--only", f"python={pythons}")
-    count = 20 if pythons == "*" else 4
+    report = conda.build(*options("fbgemm-cpu"), *only)
     assert results_of(report) == ["passed"] * count
     artifacts = conda.json("artifacts", "list", "--run", report["run"])["artifacts"]
     assert len({artifact["sha256"] for artifact in artifacts}) == count

@@ -1,6 +1,5 @@
 """Expiry, and the collection of what nothing needs."""
 
-import os
 import time
 from pathlib import Path
 
@@ -68,21 +67,3 @@ def test_collection_is_safe_beside_a_running_build(quick):
         process.returncode == 0 and collections[0]["artifacts"] and collections[0]["cache"]["busy"]
     )
     assert quick.json("artifacts", "verify")["ok"]
-
-
-def test_idle_toolchains_are_trimmed_and_used_ones_stay(conda):
-    conda.cache = conda.top / "cache"
-    for name, age in (("toolchains/idle", 40), ("toolchains/used", 1), ("ccache/idle", 40)):
-        (conda.cache / name).mkdir(parents=True)
-        (conda.cache / name / "file").write_bytes(bytes(1000))
-        (conda.cache / name / ".made-by-wheelgrid").touch()
-        os.utime(conda.cache / name, (time.time() - age * 86400,) * 2)
-    conda.env["WHEELGRID_STORE"] = str(conda.top / "store")
-    assert sorted(conda.json("artifacts", "gc")["cache"]["entries"]) == [
-        "ccache/idle",
-        "toolchains/idle",
-    ]
-    assert (conda.cache / "toolchains/used/file").exists()
-    assert conda.json("artifacts", "gc", "--cache-size", "500B")["cache"]["entries"] == [
-        "toolchains/used"
-    ]

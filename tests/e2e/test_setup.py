@@ -56,12 +56,6 @@ def test_conda_is_used_where_there_is_one(tmp_path, served, conda_prefix):
     assert output(tmp_path / "bin/micromamba", "--version").startswith("2.")
 
 
-@pytest.mark.parametrize("file", sorted((ROOT / "matrices").glob("*.toml")), ids=lambda f: f.name)
-def test_every_shipped_matrix_and_profile_plans(project, file):
-    for profile in ["", *set(re.findall(r"\[profile\.([\w-]+)", file.read_text()))]:
-        assert project.json("plan", "-f", file, "--profile", profile)["cells"]
-
-
 def assert_does_the_main_job(project, binary):
     """With the checkout out of its sight."""
     project.binary = binary

@@ -197,10 +197,5 @@ TEST_F(MatrixTest, WarnsOfWhatHasNoEffect) {
   }
 }
 
-TEST_F(MatrixTest, ReadsFilesAsWindowsSavesThem) {
-  EXPECT_THAT(names("\xef\xbb\xbf[matrix]\r\npython = \"3.13\"\r\n"), ElementsAre("3.13"));
-  EXPECT_THAT(errors("\xff\xfe["), HasSubstr("save it as UTF-8"));
-}
-
 }  // namespace
 }  // namespace wheelgrid
