@@ -104,7 +104,7 @@ def test_a_job_does_not_outlive_a_killed_wheelgrid(job, sleeper):
     process.kill()
     process.communicate()
     wait_until(lambda: not processes_with(sleeper), 30)
-    assert job.json("runs")["runs"][0]["status"] == "cancelled"
+    assert job.json("runs", "-f", "wheelgrid.toml")["runs"][0]["status"] == "cancelled"
     assert "last words" in job.run("logs", "default")
 
     job.matrix("")
