@@ -97,7 +97,8 @@ void Blobs::visit(const std::function<bool(const std::string&)>& each) const {
 
 bool Blobs::is_empty() const {
   bool is_empty = true;
-  visit([&](const std::string& /*digest*/) { return is_empty = false; });
+  // The name alone proves nothing: the folder may hold somebody else's files.
+  visit([&](const std::string& digest) { return is_empty = sha256_file(path(digest)) != digest; });
   return is_empty;
 }
 

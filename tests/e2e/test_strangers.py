@@ -94,9 +94,9 @@ class Trial:
             process.kill()
         said = process.communicate()[1]
         may_fail = command[0] == "publish" or "build.before=false" in command
-        assert process.returncode in (0, -9, *[1] * may_fail), (command, said)
+        assert process.returncode in (0, -9, *[1] * may_fail), f"{command}: {said}"
         changed = [f for f, data in self.kept.items() if not f.is_file() or f.read_bytes() != data]
-        assert changed == [], (command, said)
+        assert changed == [], f"{command}: {said}"
 
 
 @pytest.mark.parametrize(

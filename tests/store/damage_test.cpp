@@ -44,6 +44,14 @@ TEST_F(DamagedStoreTest, BlobsWithoutTheirRegistryAreNoNewStore) {
   expect_refusal("older");
 }
 
+TEST_F(DamagedStoreTest, AStrangersFileWithTheNameOfABlobIsNoDamage) {
+  write("new/blobs/aa/" + std::string(64, 'a'), "notes");
+  store = std::make_unique<Store>(path("new"), Store::Access::write, clock);
+  build();
+  EXPECT_EQ(observer.warnings, "");
+  EXPECT_TRUE(is_sound());
+}
+
 TEST_F(DamagedStoreTest, ARegistryFromAnOldBackupDeletesNothingUntilItIsTrusted) {
   store.reset();
   const std::string backup = read_file(registry);
