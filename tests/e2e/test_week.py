@@ -106,7 +106,8 @@ def test_a_week_of_releases(conda, peers, served, s3, package_server):
     (upload,) = conda.json("publish", friday["run"], "--to", package_server)["changes"]
     assert upload["path"].startswith("wheelgrid_demo-1.0.0-cp")
     assert conda.json("publish", friday["run"], "--to", package_server)["changes"] == []
-    (copy,) = conda.json("artifacts", "list", upload["path"])["artifacts"]
+    namesakes = conda.json("artifacts", "list", upload["path"])["artifacts"]
+    (copy,) = [artifact for artifact in namesakes if artifact["run"] == friday["run"]]
     assert copy["derived_from"] == friday["cells"][1]["artifacts"][0]["sha256"]
     page = urllib.request.urlopen(f"{package_server}/simple/wheelgrid-demo/").read().decode()
     assert copy["sha256"] in page
