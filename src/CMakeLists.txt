@@ -2,9 +2,10 @@
 set(json nlohmann_json::nlohmann_json)
 add_compile_definitions(WHEELGRID_VERSION="${PROJECT_VERSION}")
 
-# These two link no outside library, so that the agent can be static.
+# These three link no outside library, so that the agent can be static.
 wheelgrid_library(base)
-wheelgrid_library(agent WAITS USES base LINKS ${json})
+wheelgrid_library(compile USES base)
+wheelgrid_library(agent WAITS USES compile LINKS ${json})
 add_executable(agent agent/main.cpp)
 target_link_libraries(agent PRIVATE wheelgrid_agent)
 target_link_options(agent PRIVATE -static -s -Wl,--gc-sections)

@@ -53,13 +53,13 @@ void build_package(Session& session) {
   if (session.has_hook("before")) {
     bound_ninja(session);
     // In an image this hook may replace the compilers.
-    if (!session.order.in_image) use_compiler_cache(session, activation.toolkit());
+    if (!session.order.in_image) use_launchers(session, activation.toolkit());
     session.run_hook("build", "before");
     (session.job / "cache").remove();
     activation.use_toolchain();
   }
   activation.check();
-  use_compiler_cache(session, activation.toolkit());
+  use_launchers(session, activation.toolkit());
   bound_ninja(session);
   activation.use_repair_tools();
 

@@ -5,14 +5,11 @@
 #include <vector>
 
 #include "agent/session.hpp"
+#include "compile/host_flags.hpp"
+#include "compile/preprocessed.hpp"
 
 namespace wheelgrid {
 namespace {
-
-bool matches_any(const std::string& text, std::initializer_list<const char*> globs) {
-  return std::any_of(globs.begin(), globs.end(),
-                     [&](const char* glob) { return glob_matches(glob, text); });
-}
 
 /// These would keep headers out of the list, or move it.
 bool hides_dependencies(const std::string& word) {
@@ -20,6 +17,11 @@ bool hides_dependencies(const std::string& word) {
     return matches_any(read_file(word.substr(1)), {"*-M[MDF]*", "*--offload*"});
   return matches_any(word, {"-M", "-MM", "-MF?*", "-Wp,-M*", "-X*,-M*", "-X*=-M*",
                             "--dependency-output=*", "--generate-nonsystem-*"});
+}
+
+/// A hit would not bring these back.
+bool keeps_files(const std::string& word) {
+  return matches_any(word, {"-keep", "--keep", "-save-temps*", "--save-temps*"});
 }
 
 /// meson adds a folder named after the module, and so after the Python, whether or not it is
@@ -57,15 +59,19 @@ CompileCall classify_call(const Strings& arguments, const fs::path& folder) {
   // The probes of build systems have random paths, but for one of CMake's, which takes seconds.
   if (matches_any(folder,
                   {"*/CMakeScratch/*", "*/CMakeTmp*", "*/CompilerId*", "*/meson-private/*"})) {
-    if (!glob_matches("*/CMakeCUDACompilerABI.cu*", join(arguments, " "))) return call;
+    if (!glob_matches("*/CMakeCUDACompilerABI.cu*", join(arguments, " ")))
+      return {.is_counted = false, .refusal = "it is a probe"};
     call.is_counted = false;
   }
-  bool compiles = false;
   std::string previous;
   for (const std::string& word : arguments) {
-    if (hides_dependencies(word)) return call;
+    if (call.refusal.empty() && (hides_dependencies(word) || keeps_files(word)))
+      call.refusal = "it has " + word;
     if (previous == "-MF" || previous == "--dependency-output") call.depfile = word;
-    compiles = compiles || matches_any(word, {"-c", "--compile", "-dc", "--device-c"});
+    if (previous != "-o" &&
+        matches_any(word, {"[!-]*.[cCsS]", "[!-]*.c[cu]", "[!-]*.c[px+][px+]", "[!-]*.hip"}))
+      call.source = fs::path(word).filename();
+    call.compiles = call.compiles || matches_any(word, {"-c", "--compile", "-dc", "--device-c"});
     call.lists_dependencies =
         call.lists_dependencies ||
         matches_any(word, {"-MD", "-MMD", "--generate-dependencies-with-compile"});
@@ -73,8 +79,27 @@ CompileCall classify_call(const Strings& arguments, const fs::path& folder) {
                                                         "*.cu", "--offload*", "-fopenmp-targets*"});
     previous = word;
   }
-  call.is_cached = compiles && (!call.lists_dependencies || !call.depfile.empty());
+  if (!call.compiles && std::any_of(arguments.begin(), arguments.end(), [](const auto& word) {
+        return matches_any(word, {"-E", "-M", "-MM", "-S", "-fsyntax-only", "-###", "*-dryrun"});
+      }))
+    call.is_counted = false;
+  if (call.refusal.empty() && call.lists_dependencies && call.depfile.empty())
+    call.refusal = "it has -MD without -MF";
+  if (call.refusal.empty() && !call.compiles) call.refusal = "it compiles and links in one call";
   return call;
+}
+
+Strings with_stable_unit_id(Strings arguments, const fs::path& folder) {
+  const auto has = [&](std::initializer_list<const char*> globs) {
+    return std::any_of(arguments.begin(), arguments.end(),
+                       [&](const std::string& word) { return matches_any(word, globs); });
+  };
+  if (!has({"hip", "-xhip", "*.hip"}) || has({"-cuid=*", "-fuse-cuid=*"})) return arguments;
+  Strings identity = without_options(arguments, {"-o", "-MF", "-MT", "-MQ"});
+  // meson names its folder anew each time, and so has relative paths.
+  if (!glob_matches("*/.mesonpy-*", folder)) identity.push_back(folder);
+  arguments.push_back("-cuid=" + stable_id(identity));
+  return arguments;
 }
 
 Rewritten rewrite_arguments(const Strings& arguments, bool is_nvcc, const HeaderPaths& headers,
@@ -143,9 +168,7 @@ std::string with_all_headers(const std::string& depfile, const std::string& prin
     const std::size_t dots = std::min(line.find_first_not_of('.'), line.size() - 1);
     headers.insert(line[dots] == ' ' ? line.substr(dots + 1) : line);
   }
-  for (const std::string& header : headers)
-    rule +=
-        " \\\n " + replace_all(replace_all(replace_all(header, " ", "\\ "), "#", "\\#"), "$", "$$");
+  for (const std::string& header : headers) rule += " \\\n " + make_escape(header);
   return rule + '\n';
 }
 

@@ -12,15 +12,23 @@ namespace wheelgrid {
 // hashes every file that any pass has read.
 
 struct CompileCall {
-  bool is_cached = false;
+  bool compiles = false;   // It has -c.
   bool is_counted = true;  // A build system's probe is not.
+  std::string refusal;     // Why it cannot be cached, if so.
+  std::string source;      // Without its folder.
   bool offloads = false;   // It has a pass for each GPU.
   std::string depfile;     // Where the caller wants its dependencies.
   bool lists_dependencies = false;
+
+  [[nodiscard]] bool is_cached() const { return refusal.empty(); }
 };
 
 /// `folder` is where the compiler runs.
 CompileCall classify_call(const Strings& arguments, const fs::path& folder);
+
+/// clang names each HIP file by a hash of all its arguments, the paths of its outputs among them.
+/// This gives it a name without those.
+Strings with_stable_unit_id(Strings arguments, const fs::path& folder);
 
 /// Where a job has its Python's headers, and a copy of them whose path is the same for all Pythons.
 struct HeaderPaths {

@@ -16,13 +16,15 @@ struct Event {
     uv_error,
     requirement,  // One more that the backend needs.
     torch,        // The version and ABI of the job's.
-    cache_hit,    // These two name a source file.
+    cache_hit,    // These three name a source file, and have the reason for a hint.
     cache_miss,
+    uncached,
   };
 
   Kind kind = Kind::stage;
   std::string text;
   std::string hint;
+  double seconds = 0;
 };
 
 class Events {
@@ -36,6 +38,7 @@ class Events {
   static Events read(const fs::path& job);
 
   [[nodiscard]] std::vector<std::string> all(Event::Kind kind) const;
+  [[nodiscard]] const std::vector<Event>& all() const { return events_; }
   /// Has no text if there is none.
   [[nodiscard]] Event last(Event::Kind kind) const;
 

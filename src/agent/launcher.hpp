@@ -16,9 +16,10 @@ std::string launcher_text(const std::string& kind, const std::string& compiler =
 
 /// What the launchers of one job share. In a job that has none, they only run the compiler.
 struct LauncherSettings {
-  std::string ccache;
+  std::string ccache;  // Empty for a job with no compiler cache.
   std::string cache_folder;
   std::string python_headers;
+  CorePool pool;
 
   void write(const fs::path& job) const;
   static std::optional<LauncherSettings> read(const fs::path& job);
@@ -27,8 +28,9 @@ struct LauncherSettings {
 /// One call of the launcher `file`. Returns the exit code, unless the compiler takes this process.
 int launch(const fs::path& file, Strings arguments, Variables env,
            const fs::path& job = job_mount_point);
-/// ccache runs clang through this, to get the headers of every pass into the dependency file.
-int run_all_passes(const Strings& command, Variables env);
+/// ccache runs the compiler through this, when it has no result for the very same files.
+int compile_for_ccache(const std::string& kind, const Strings& command, Variables env,
+                       const fs::path& job = job_mount_point);
 
 /// The variables under which ccache runs: `env` without the project's own settings for it, which
 /// must not loosen ours.

@@ -30,8 +30,8 @@ int dispatch(const Strings& words) {
     return Strings(words.begin() + first, words.end());
   };
   if (words.size() > 1 && words[0] == "launch") return launch(words[1], from(2), host_variables());
-  if (words.size() > 1 && words[0] == "all-passes")
-    return run_all_passes(from(1), host_variables());
+  if (words.size() > 2 && words[0] == "compile")
+    return compile_for_ccache(words[1], from(2), host_variables());
   if (words.size() > 3 && words[0] == "replace")
     return run_and_replace(words[1], words[2], from(3));
   if (words.size() != 2 || words[0] != "run") throw Error("only wheelgrid runs this program");

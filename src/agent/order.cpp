@@ -15,11 +15,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tools, python, cc, cxx, toolkit, is_minimal_c
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Backend, name, path, installed, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fetch, cache, options, prereleases, at_hand, layout, destination,
                                    may_build)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompilerCache, folder, toolchain, may_change_root)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompilerCache, folder, toolchain)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CorePool, file, cores, memory, memory_per_step, own_cores)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launchers, are_used, may_change_root, pool)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShellOrder, command, terminal, is_failed_tree)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, action, job, scripts, in_image, is_emulated, promise,
                                    tools, variables, requirements, package, hooks, backend, wheels,
-                                   fetch, compiler_cache, shell)
+                                   fetch, compiler_cache, launchers, shell)
 
 std::string serialize(const Order& order) {
   try {

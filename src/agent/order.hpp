@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
+#include "compile/pool.hpp"
 
 namespace wheelgrid {
 
@@ -69,7 +70,13 @@ struct Fetch {
 struct CompilerCache {
   std::string folder;     // Empty for a job that has none.
   std::string toolchain;  // A digest of it.
+};
+
+/// How a job's compilers are reached.
+struct Launchers {
+  bool are_used = false;
   bool may_change_root = false;
+  CorePool pool;
 };
 
 struct ShellOrder {
@@ -94,6 +101,7 @@ struct Order {
   Strings wheels;  // For a test to install.
   Fetch fetch;
   CompilerCache compiler_cache;
+  Launchers launchers;
   ShellOrder shell;
 };
 

@@ -29,12 +29,10 @@ std::string header_names(const std::vector<fs::path>& folders) {
   return join(names, "\n") + '\n';
 }
 
-/// What decides a compile, though no list of included files shows it.
-std::string describe_surroundings(const Session& session, const fs::path& toolkit) {
+std::string describe_toolchain(const Session& session, const fs::path& toolkit) {
   const Order& order = session.order;
   // Toolchains have a folder each here, but share remote storage.
-  std::string text = order.compiler_cache.toolchain + '\n' +
-                     header_names({session.job.path() / "src", session.job.path() / "inputs"});
+  std::string text = order.compiler_cache.toolchain + '\n';
   if (!order.tools.cc.empty() && !order.in_image) return text;
   // A hook in an image can have installed other tools.
   if (order.in_image && session.has_hook("before"))
@@ -72,7 +70,7 @@ bool wrap_root_nvcc(const fs::path& toolkit) {
 
 void route_gpu_compiler(Session& session, const fs::path& toolkit) {
   const Order& order = session.order;
-  const bool may_wrap = order.compiler_cache.may_change_root && order.tools.toolkit.empty();
+  const bool may_wrap = order.launchers.may_change_root && order.tools.toolkit.empty();
   const Owned cache = session.job / "cache";
   if (order.promise.accel == "rocm" && !(may_wrap && wrap_hip_clang(session, toolkit / "llvm/bin")))
     session.env["CMAKE_HIP_COMPILER_LAUNCHER"] = cache.path() / "launch-clang";
@@ -104,12 +102,13 @@ void write_cmake_launchers(const Session& session) {
     (session.job / "cache" / ("launch-" + kind)).write(launcher_text(kind), 0755);
 }
 
-void use_compiler_cache(Session& session, const fs::path& toolkit) {
+void use_launchers(Session& session, const fs::path& toolkit) {
   const Order& order = session.order;
-  if (order.compiler_cache.folder.empty()) return;
-  if (!session.ask({order.tools.ccache, "--version"})) {
+  if (!order.launchers.are_used) return;
+  std::string ccache = order.compiler_cache.folder.empty() ? "" : order.tools.ccache;
+  if (!ccache.empty() && !session.ask({ccache, "--version"})) {
     say("ccache does not run in this environment; going on without it");
-    return;
+    ccache.clear();
   }
   const Owned cache = session.job / "cache";
   fs::create_directories(cache.path() / "real");
@@ -121,8 +120,13 @@ void use_compiler_cache(Session& session, const fs::path& toolkit) {
       session.ask({"python", "-c", R"(import sysconfig; print(sysconfig.get_path("include")))"})
           .value_or(""));
   fs::copy(headers, cache.path() / "python", fs::copy_options::recursive);
-  (cache / "surroundings").write(describe_surroundings(session, toolkit));
-  LauncherSettings{order.tools.ccache, order.compiler_cache.folder, headers}.write(order.job);
+  if (!ccache.empty()) {
+    (cache / "toolchain").write(describe_toolchain(session, toolkit));
+    (cache / "header-names")
+        .write(header_names({session.job.path() / "src", session.job.path() / "inputs"}));
+  }
+  LauncherSettings{ccache, order.compiler_cache.folder, headers, order.launchers.pool}.write(
+      order.job);
 
   write_cmake_launchers(session);
   for (const char* name : {"cc", "c++", "gcc", "g++", "clang", "clang++"}) {

@@ -4,9 +4,9 @@
 
 namespace wheelgrid {
 
-/// Routes the job's compilers through launchers, if it has a compiler cache. Only jobs in a
-/// container, whose paths are the same every time, have one.
-void use_compiler_cache(Session& session, const fs::path& toolkit);
+/// Routes the job's compilers through launchers. Only builds in a container, whose paths are the
+/// same every time, have them.
+void use_launchers(Session& session, const fs::path& toolkit);
 /// Writes the launchers that CMake is told of. What a failed build configured may call them.
 void write_cmake_launchers(const Session& session);
 

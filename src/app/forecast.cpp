@@ -10,6 +10,7 @@ namespace {
 void compare_with_last(Forecast& job, const std::optional<JobRecord>& last, const Blobs& blobs) {
   if (!last) return;
   job.earlier_run = last->run;
+  job.compiles = last->compiles;
   try {
     job.changes = changes_between(last->key, job.key, blobs);
   } catch (const Error& error) {
@@ -43,7 +44,10 @@ std::vector<CellForecast> forecast(const Matrix& matrix, ForecastOptions options
       const Job& job = graph.jobs[task];
       Forecast& told =
           cell.jobs.emplace_back(Forecast{job.name, job.step, job.outcome, job.attempt.key});
-      if (job.outcome.status == Status::cached) told.earlier_run = job.attempt.run;
+      if (job.outcome.status == Status::cached) {
+        told.earlier_run = job.attempt.run;
+        told.compiles = job.attempt.compiles;
+      }
       if (!options.compare || job.outcome.status != Status::not_run) continue;
       const std::string part_job = contains(job.name, '/') ? job.name : "";
       compare_with_last(

@@ -17,6 +17,7 @@ struct Forecast {
   std::string key;
   std::string earlier_run;  // Where it is cached, or else where it last succeeded.
   std::vector<Change> changes;
+  CompileCounts compiles;  // Of that run.
 };
 
 struct CellForecast {

@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "audit/differences.hpp"
 #include "run/active_run.hpp"
 #include "run/job_runner.hpp"
 #include "wheel/inspect.hpp"
@@ -28,8 +29,19 @@ void keep_cells_of_run(Matrix& matrix, const Runs& runs, const std::string& run)
               "it has " + join({names.begin(), names.end()}, ", "), Fault::usage);
 }
 
+void look_inside(Comparison& wheel, const Blobs& blobs, const fs::path& scratch) {
+  const fs::path original = blobs.path(wheel.original);
+  const fs::path rebuilt = blobs.path(wheel.rebuilt);
+  wheel.entries = differing_entries(original, rebuilt);
+  for (const std::string& entry : wheel.entries) {
+    if (Strings sections = differing_sections(original, rebuilt, entry, scratch); !sections.empty())
+      wheel.sections[entry] = std::move(sections);
+  }
+}
+
 /// Holds the files of a trial against those that the run has for the same cells.
-std::vector<Comparison> compare_with_run(const RunReport& trial, const History& history) {
+std::vector<Comparison> compare_with_run(const RunReport& trial, const History& history,
+                                         const fs::path& scratch) {
   const std::vector<Artifact> originals = history.artifacts.list(trial.run.id);
   const Blobs& blobs = history.blobs;
   std::vector<Comparison> comparisons;
@@ -49,10 +61,8 @@ std::vector<Comparison> compare_with_run(const RunReport& trial, const History& 
         return !digest.empty() && blobs.intact(digest);
       };
       if (!comparison.is_same() && file.ends_with(".whl") && is_here(comparison.original) &&
-          is_here(comparison.rebuilt)) {
-        comparison.entries =
-            differing_entries(blobs.path(comparison.original), blobs.path(comparison.rebuilt));
-      }
+          is_here(comparison.rebuilt))
+        look_inside(comparison, blobs, scratch);
       comparisons.push_back(comparison);
     }
   }
@@ -110,7 +120,8 @@ RunReport rebuild(const RebuildOptions& options, const Services& services) {
   JobRunner runner(setup, *executor, {.force = true, .is_trial = options.check});
   run.run_jobs(runner, executor->budget());
   RunReport report = run.end();
-  if (options.check) report.comparisons = compare_with_run(report, store.history());
+  if (options.check)
+    report.comparisons = compare_with_run(report, store.history(), setup.context.work);
   return report;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cache/cache_folder.hpp"
+#include "cache/compiled_remote.hpp"
 #include "environment/job_context.hpp"
 #include "store/collect.hpp"
 

@@ -53,6 +53,14 @@ std::vector<Binary> Elf::sections(const std::string& glob) const {
   return found;
 }
 
+std::vector<std::pair<std::string, Binary>> Elf::named_sections() const {
+  const std::string names = strings(header_.e_shstrndx);
+  std::vector<std::pair<std::string, Binary>> all;
+  for (const Elf64_Shdr& section : sections_)
+    all.emplace_back(string_at(names, section.sh_name), contents(section));
+  return all;
+}
+
 Strings Elf::dynamic_strings(std::int64_t tag) const {
   const Binary dynamic = contents(section_of_type(SHT_DYNAMIC));
   Strings values;

@@ -25,6 +25,7 @@ class Elf {
   [[nodiscard]] const Elf64_Ehdr& header() const { return header_; }
   /// The contents of the sections whose names match.
   [[nodiscard]] std::vector<Binary> sections(const std::string& glob) const;
+  [[nodiscard]] std::vector<std::pair<std::string, Binary>> named_sections() const;
   /// The strings of the dynamic entries with this tag, such as DT_NEEDED.
   [[nodiscard]] Strings dynamic_strings(std::int64_t tag) const;
 

@@ -35,6 +35,10 @@ inline void append(Strings& list, const Strings& more) {
 
 /// Shell-style `*`, `?` and `[...]`. A text always matches itself.
 bool glob_matches(const std::string& glob, const std::string& text);
+inline bool matches_any(const std::string& text, std::initializer_list<const char*> globs) {
+  return std::any_of(globs.begin(), globs.end(),
+                     [&](const char* glob) { return glob_matches(glob, text); });
+}
 /// The glob that matches `text` alone.
 std::string glob_escape(std::string_view text);
 /// Matches a path or one of its parent folders. `*` stays within a folder; `**` crosses them.

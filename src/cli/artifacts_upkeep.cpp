@@ -14,6 +14,7 @@ struct GcArguments {
   std::string older_than;
   std::string max_size;
   std::string cache_size;
+  std::string ccache_remote;
   bool trust_clock = false;
   bool trust_registry = false;
   bool dry_run = false;
@@ -22,6 +23,8 @@ struct GcArguments {
     return {{"--older-than", &older_than, "Also expire runs and caches of this age, as in 30d"},
             {"--max-size", &max_size, "Expire the oldest runs until the store fits"},
             {"--cache-size", &cache_size, "Trim the cache until it fits"},
+            {"--ccache-remote", &ccache_remote,
+             "Prune this shared folder by age or size, and not the store or the cache"},
             {"--trust-clock", &trust_clock, "Count a long pause towards the age of runs"},
             {"--trust-registry", &trust_registry,
              "Delete the files that a damaged registry has forgotten"},
@@ -40,7 +43,16 @@ std::optional<std::chrono::seconds> age_option(const std::string& text) {
   return age;
 }
 
+int prune_remote(const Globals& globals, const GcArguments& given) {
+  const PrunedRemote pruned = prune_compiled_remote(
+      given.ccache_remote,
+      {age_option(given.older_than), size_option("--max-size", given.max_size), given.dry_run});
+  print(stdout, (globals.json ? pruned_json : pruned_text)(pruned, given.dry_run));
+  return exit_code::done;
+}
+
 int do_gc(const Globals& globals, const GcArguments& given) {
+  if (!given.ccache_remote.empty()) return prune_remote(globals, given);
   const GcOptions options{globals.store_folder(),
                           {{age_option(given.older_than), given.trust_clock},
                            size_option("--max-size", given.max_size),

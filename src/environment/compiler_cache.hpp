@@ -5,6 +5,10 @@
 
 namespace wheelgrid {
 
+/// Has a build's compilers draw on the pool of the run, and give the same bytes each time.
+void attach_launchers(const JobContext& context, const JobSpec& spec, const Capacity& capacity,
+                      Workspace& workspace);
+
 /// Gives a job the ccache among `helpers`, with the folder that all jobs of its toolchain share.
 /// agent/compile_rules.hpp holds the rest.
 void attach_compiler_cache(const JobContext& context, const Layers& helpers, const Recipe& recipe,

@@ -17,6 +17,12 @@ struct Machine {
   std::function<std::vector<Gpu>()> gpus = find_gpus;
 };
 
+/// What all the jobs of a run may use of this machine.
+struct Capacity {
+  int cores = 1;
+  std::uint64_t memory = 0;
+};
+
 /// What the jobs of one run work with on this machine.
 struct JobContext {
   const Blobs& blobs;

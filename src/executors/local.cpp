@@ -32,7 +32,8 @@ void LocalExecutor::require(const Needs& needs) {
 }
 
 StepResult LocalExecutor::run(const JobRecord& /*attempt*/, JobSpec spec, Progress& progress) {
-  if (spec.manifest.step != Step::test) return run_build(context_, spec, &guard_, progress);
+  if (spec.manifest.step != Step::test)
+    return run_build(context_, spec, {budget_.threads, budget_.memory}, &guard_, progress);
 
   GpuPool::Lease lease;
   const GpuClaim claim = [&] {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/cell.hpp"
+#include "model/compiles.hpp"
 #include "model/environment.hpp"
 #include "model/recipe.hpp"
 #include "model/status.hpp"
@@ -31,7 +32,7 @@ constexpr const char* own_files = ".files";
 /// manifest another result; its jobs then run again.
 namespace behaviour {
 /// What the agent does, and what a build, a repair or a test is given.
-constexpr const char* job = "1";
+constexpr const char* job = "2";
 /// What the finish step checks or changes.
 constexpr const char* finish = "4";
 /// Of a build that wheelgrid did not run.
@@ -83,14 +84,9 @@ struct JobSpec {
   std::uint64_t memory = 0;
   int threads = 1;
   int threads_per_compiler = 1;
+  int most_threads = 0;  // With those that it borrows from idle jobs; 0 for no bound.
   /// Names the place in this machine's cache where a build that fails leaves its folder.
   std::string failed_tree;
-};
-
-/// How the compiler cache served a job.
-struct CompileCounts {
-  int hits = 0;
-  int misses = 0;
 };
 
 struct StepResult {

@@ -58,6 +58,12 @@ std::string gc_text(const Freed& freed, bool dry_run) {
   return text;
 }
 
+std::string pruned_text(const PrunedRemote& pruned, bool dry_run) {
+  return fmt::format("remote compiler cache: {} {} in {}; {} stay\n",
+                     dry_run ? "would free" : "freed", format_size(pruned.bytes),
+                     count_of(pruned.files, "file"), format_size(pruned.bytes_left));
+}
+
 std::string verify_text(const Verified& result) {
   std::string text;
   for (const BadBlob& blob : result.bad) {

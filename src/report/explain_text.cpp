@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "report/compiles_text.hpp"
 #include "report/table.hpp"
 #include "report/text_report.hpp"
 
@@ -47,7 +48,8 @@ std::string forecast_text(const Forecast& job) {
     if (count <= most_of_a_kind) continue;
     text += fmt::format("    and {} more {}s, which --json lists\n", count - most_of_a_kind, kind);
   }
-  return text;
+  const std::string compiles = compiles_text(job.compiles, "      ");
+  return compiles.empty() ? text : text + "    its compiles in that run:\n" + compiles;
 }
 
 }  // namespace

@@ -44,7 +44,16 @@ Json artifact_fields(const Artifact& artifact) {
 }
 
 Json compile_fields(const CompileCounts& counts) {
-  return {{"hits", counts.hits}, {"misses", counts.misses}};
+  const auto fields = [](const FileCompile& file) -> Json {
+    return {{"file", file.file},
+            {"result", file.result},
+            {"reason", file.reason},
+            {"seconds", file.seconds}};
+  };
+  return {{"hits", counts.hits},
+          {"misses", counts.misses},
+          {"uncached", counts.uncached},
+          {"files", list_of(counts.files, fields)}};
 }
 
 Json test_fields(const PlannedTest& test) {
@@ -67,6 +76,7 @@ Json forecast_fields(const Forecast& job) {
           {"key", or_null(job.key)},
           {"message", job.outcome.message},
           {"earlier_run", or_null(job.earlier_run)},
+          {"compiler_cache", compile_fields(job.compiles)},
           {"changes", list_of(job.changes, change_fields)}};
 }
 
@@ -155,6 +165,13 @@ std::string gc_json(const Collected& store, const Trimmed& cache, bool dry_run) 
        {"cache", {{"entries", cache.entries}, {"bytes", cache.bytes}, {"busy", cache.was_busy}}}});
 }
 
+std::string pruned_json(const PrunedRemote& pruned, bool dry_run) {
+  return document(
+      {{"dry_run", dry_run},
+       {"remote",
+        {{"files", pruned.files}, {"bytes", pruned.bytes}, {"bytes_left", pruned.bytes_left}}}});
+}
+
 std::string run_json(const RunReport& report) {
   const auto comparison_fields = [](const Comparison& file) -> Json {
     return {{"cell", file.cell},
@@ -162,7 +179,8 @@ std::string run_json(const RunReport& report) {
             {"same", file.is_same()},
             {"original", or_null(file.original)},
             {"rebuilt", or_null(file.rebuilt)},
-            {"differing", file.entries}};
+            {"differing", file.entries},
+            {"sections", file.sections}};
   };
   return document(
       {{"run", report.run.id},

@@ -31,6 +31,7 @@ std::string artifact_details_json(const std::vector<Artifact>& artifacts, const 
                                   const Blobs& blobs);
 std::string actions_json(const std::vector<Action>& actions, const Strings& left_out,
                          const Strings& warnings, bool dry_run);
+std::string pruned_json(const PrunedRemote& pruned, bool dry_run);
 std::string gc_json(const Collected& store, const Trimmed& cache, bool dry_run);
 std::string audit_json(const std::vector<AuditReport>& reports);
 std::string moved_json(const Strings& runs, std::size_t files, std::uint64_t bytes);

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "report/compiles_text.hpp"
 #include "report/table.hpp"
 #include "util/units.hpp"
 
@@ -68,11 +69,6 @@ std::string failure_text(const JobFailure& failure, const std::string& run,
                             cell_arguments(failure.cells));
 }
 
-std::string hit_rate(const CompileCounts& counts) {
-  const int all = counts.hits + counts.misses;
-  return all == 0 ? "" : fmt::format("{}/{} ({}%)", counts.hits, all, 100 * counts.hits / all);
-}
-
 std::string test_text(const CellRecord& cell) {
   if (cell.test_status == Status::not_run) return {};
   return name(cell.test_status) + (cell.test_cached ? " (cached)" : "");
@@ -92,7 +88,13 @@ std::string comparisons_text(const std::vector<Comparison>& comparisons) {
     if (file.original.empty()) verdict = "is not in the original";
     if (file.rebuilt.empty()) verdict = "is only in the original";
     text += printable(fmt::format("{}: {} {}", file.cell, file.file, verdict)) + '\n';
-    for (const std::string& entry : file.entries) text += "  " + printable(entry) + '\n';
+    for (const std::string& entry : file.entries) {
+      const auto sections = file.sections.find(entry);
+      text += printable(
+                  "  " + entry +
+                  (sections == file.sections.end() ? "" : ", in " + join(sections->second, " "))) +
+              '\n';
+    }
   }
   return text;
 }
@@ -158,15 +160,17 @@ std::string run_text(const RunReport& report, const fs::path& out, const Repeate
     }
   }
   const std::string hits = hit_rate(report.compiles);
+  const std::string compiles = compiles_text(report.compiles, "  ");
+  const std::string heading =
+      hits.empty() ? "\ncompiles:\n" : "\ncompiler cache hits: " + hits + '\n';
   drop_if_empty(rows, "HITS");
   drop_if_empty(rows, "TEST");
   Strings tally;
   for (const auto& [status, count] : counts)
     tally.push_back(fmt::format("{} {}", count, name(status)));
-  return text + render_table(rows, colour) +
-         (hits.empty() ? "" : "\ncompiler cache hits: " + hits) +
-         fmt::format("\nrun {}{}: {} in {}{}\n", report.run.id, early_end(report),
-                     join(tally, ", "), format_duration(report.run.seconds),
+  return text + render_table(rows, colour) + (compiles.empty() ? "\n" : heading + compiles) +
+         fmt::format("run {}{}: {} in {}{}\n", report.run.id, early_end(report), join(tally, ", "),
+                     format_duration(report.run.seconds),
                      any_file ? "; the files are in " + printable(out.string()) : "");
 }
 

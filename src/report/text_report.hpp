@@ -35,6 +35,7 @@ std::string artifacts_text(const std::vector<Artifact>& artifacts);
 
 std::string artifact_details_text(const Artifact& artifact, const JobRecord& build,
                                   const Blobs& blobs);
+std::string pruned_text(const PrunedRemote& pruned, bool dry_run);
 std::string gc_text(const Freed& freed, bool dry_run);
 std::string verify_text(const Verified& result);
 

@@ -96,10 +96,7 @@ RunReport ActiveRun::end() {
   store_.runs.end(record_);
 
   for (auto& entry : graph.failures) report.failures.push_back(std::move(entry.second));
-  for (const Job& job : graph.jobs) {
-    report.compiles.hits += job.compiles.hits;
-    report.compiles.misses += job.compiles.misses;
-  }
+  for (const Job& job : graph.jobs) report.compiles.add(job.compiles);
   return report;
 }
 

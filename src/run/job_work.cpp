@@ -73,6 +73,7 @@ Outcome JobRunner::build(Job& job, Attempt& attempt, int threads) {
     spec.memory = memory;
     spec.threads = threads;
     spec.threads_per_compiler = attempt.limits.threads_per_compiler;
+    spec.most_threads = attempt.limits.threads;
     job.attempt.source_blob = spec.source_archive;
 
     StepResult result = executor_.run(cache_.as_stored(job.attempt), spec, log);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,7 +14,8 @@ struct Comparison {
   std::string file;
   std::string original;  // Digests; one is empty if only the other side has the file.
   std::string rebuilt;
-  Strings entries;  // Those inside a wheel that differ.
+  Strings entries;                          // Those inside a wheel that differ.
+  std::map<std::string, Strings> sections;  // That differ, of the entries that are ELF files.
 
   [[nodiscard]] bool is_same() const { return original == rebuilt; }
 };

@@ -113,13 +113,14 @@ void provide_requirements(const JobContext& context, const JobSpec& spec, Worksp
 
 }  // namespace
 
-StepResult run_build(const JobContext& context, const JobSpec& spec, MemoryGuard* guard,
-                     Progress& progress) {
+StepResult run_build(const JobContext& context, const JobSpec& spec, const Capacity& capacity,
+                     MemoryGuard* guard, Progress& progress) {
   const Manifest& manifest = spec.manifest;
   const Blobs& blobs = context.blobs;
   Workspace workspace(context, manifest.recipe, parse_environment(blobs.read(manifest.environment)),
                       progress);
   provide_requirements(context, spec, workspace, progress);
+  if (manifest.step == Step::build) attach_launchers(context, spec, capacity, workspace);
   if (spec.helpers.contains(role::ccache))
     attach_compiler_cache(context, spec.helpers, manifest.recipe, workspace, progress);
 

@@ -12,8 +12,8 @@ namespace wheelgrid {
 // matrix. They throw Error when the job cannot be set up; a failed command is an outcome.
 
 /// Builds a private copy of the source, or repairs a wheel beside one. `guard` may be null.
-StepResult run_build(const JobContext& context, const JobSpec& spec, MemoryGuard* guard,
-                     Progress& progress);
+StepResult run_build(const JobContext& context, const JobSpec& spec, const Capacity& capacity,
+                     MemoryGuard* guard, Progress& progress);
 
 /// Opens a shell, or runs `command`, where that build would start; in its failed tree if there is
 /// one. Returns the exit code.

@@ -3,6 +3,34 @@
 #include <cstdint>
 
 namespace wheelgrid {
+namespace {
+
+/// The table is no part of the format: a version that does not know it passes over it.
+void record_compiles(Database& database, const JobRecord& job) {
+  if (job.compiles.files.empty()) return;
+  database.run_script(
+      "CREATE TABLE IF NOT EXISTS job_compiles (job TEXT, place INTEGER, file TEXT, result TEXT,"
+      " reason TEXT, seconds REAL, PRIMARY KEY (job, place)) WITHOUT ROWID");
+  std::int64_t place = 0;
+  for (const FileCompile& file : job.compiles.files) {
+    database.query("INSERT OR IGNORE INTO job_compiles VALUES (?, ?, ?, ?, ?, ?)",
+                   {job.id, place++, file.file, file.result, file.reason, file.seconds});
+  }
+}
+
+void read_compiles(Database& database, JobRecord& job) {
+  if (job.step != Step::build ||
+      database.query("SELECT 1 FROM sqlite_master WHERE name = 'job_compiles'").empty())
+    return;
+  for (const Strings& row : database.query(
+           "SELECT file, result, reason, seconds FROM job_compiles WHERE job = ? ORDER BY place",
+           {job.id})) {
+    job.compiles.files.push_back({row[0], row[1], row[2], std::stod(row[3])});
+    if (row[1] == "uncached") ++job.compiles.uncached;
+  }
+}
+
+}  // namespace
 
 void Jobs::record(const JobRecord& job) {
   registry_.database.transaction([&] {
@@ -17,6 +45,7 @@ void Jobs::record(const JobRecord& job) {
           "INSERT OR IGNORE INTO job_outputs VALUES (?, ?, ?, ?)",
           {job.id, file.name, file.sha256, static_cast<std::int64_t>(file.size)});
     }
+    record_compiles(registry_.database, job);
   });
 }
 
@@ -46,6 +75,7 @@ JobRecord Jobs::get(const std::string& id) const {
            "SELECT file, sha256, size FROM job_outputs WHERE job = ? ORDER BY file", {id})) {
     job.outputs.push_back({file[0], file[1], std::stoull(file[2])});
   }
+  read_compiles(registry_.database, job);
   return job;
 }
 

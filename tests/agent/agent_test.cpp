@@ -95,7 +95,7 @@ TEST_F(AgentTest, ALauncherCallsCcacheAndReportsWhatItDid) {
                         "; printf '# src/a.c\\ncache_miss\\n' >$CCACHE_STATSLOG; exit 3");
   write("cc", launcher_text("gcc", "/real/cc"));
   fs::create_directory(path("job/cache"));
-  LauncherSettings{path("ccache"), "/objects", "/py"}.write(path("job"));
+  LauncherSettings{path("ccache"), "/objects", "/py", {}}.write(path("job"));
 
   EXPECT_EQ(launch(path("cc"), {"-c", "src/a.c"}, {}, path("job")), 3);
   EXPECT_THAT(read_file(path("called")), testing::StartsWith("/real/cc -c src/a.c -MD -MF "));

@@ -20,31 +20,50 @@ class CompileRulesTest : public FolderTest {
 
 TEST_F(CompileRulesTest, OnlyACompileWhoseHeadersCanBeListedIsCached) {
   for (const char* line : {"-c a.c", "-dc a.cu", "--compile a.cu", "-c a.c -MMD -MF a.d"})
-    EXPECT_TRUE(classify(line).is_cached) << line;
+    EXPECT_TRUE(classify(line).is_cached()) << line;
   for (const char* line : {"a.o -shared", "--version", "-c a.c -MD", "-c a.c -M",
                            "-c a.c -MD -MFa.d", "-c a.c -Wp,-MD,a.d", "-c a.cu -Xcompiler,-MD",
                            "-c a.cu -Xcompiler=-MMD", "-c a.cu --dependency-output=a.d",
                            "-c a.cu --generate-nonsystem-dependencies-with-compile"})
-    EXPECT_FALSE(classify(line).is_cached) << line;
+    EXPECT_FALSE(classify(line).is_cached()) << line;
   EXPECT_EQ(
       classify("-c a.cu --generate-dependencies-with-compile --dependency-output a.d").depfile,
       "a.d");
+}
+
+TEST_F(CompileRulesTest, ACompileThatCannotBeCachedSaysWhy) {
+  EXPECT_EQ(classify("src/a.cu -shared -o a.so").refusal, "it compiles and links in one call");
+  EXPECT_EQ(classify("src/a.cu -shared -o a.so").source, "a.cu");
+  EXPECT_EQ(classify("-c a.c -Wp,-MD,a.d").refusal, "it has -Wp,-MD,a.d");
+  EXPECT_EQ(classify("a.o -shared").source, "");
+  EXPECT_FALSE(classify("-E a.c").is_counted);
+}
+
+TEST_F(CompileRulesTest, AHipFileIsNamedByWhatDecidesItsCode) {
+  const auto id = [](const std::string& line) {
+    return with_stable_unit_id(tokens(line), "/src").back();
+  };
+  EXPECT_THAT(id("-c a.hip"), testing::StartsWith("-cuid="));
+  EXPECT_EQ(id("-c a.hip -o 311.o -MF x"), id("-c a.hip -o 312.o -MF y"));
+  EXPECT_NE(id("-c a.hip -DA"), id("-c a.hip -DB"));
+  EXPECT_EQ(id("-c a.hip -cuid=mine"), "-cuid=mine");
+  EXPECT_EQ(id("-c a.cpp"), "a.cpp");
 }
 
 TEST_F(CompileRulesTest, AResponseFileMayHideWhatMatters) {
   write("plain", "-O2 -Iinclude");
   write("depends", "-O2 -MD");
   write("offloads", "--offload-arch=gfx942");
-  EXPECT_TRUE(classify("-c a.c @" + path("plain").string()).is_cached);
-  EXPECT_FALSE(classify("-c a.c @" + path("depends").string()).is_cached);
-  EXPECT_FALSE(classify("-c a.c @" + path("offloads").string()).is_cached);
+  EXPECT_TRUE(classify("-c a.c @" + path("plain").string()).is_cached());
+  EXPECT_FALSE(classify("-c a.c @" + path("depends").string()).is_cached());
+  EXPECT_FALSE(classify("-c a.c @" + path("offloads").string()).is_cached());
 }
 
 TEST_F(CompileRulesTest, ProbesAreLeftAloneButForCMakesSlowOne) {
-  EXPECT_FALSE(classify("-c a.c", "/b/CMakeFiles/CMakeScratch/TryCompile-x").is_cached);
-  EXPECT_FALSE(classify("-c a.c", "/b/meson-private/tmp1").is_cached);
+  EXPECT_FALSE(classify("-c a.c", "/b/CMakeFiles/CMakeScratch/TryCompile-x").is_cached());
+  EXPECT_FALSE(classify("-c a.c", "/b/meson-private/tmp1").is_cached());
   const CompileCall slow = classify("-c /m/CMakeCUDACompilerABI.cu", "/b/CMakeScratch/x");
-  EXPECT_TRUE(slow.is_cached);
+  EXPECT_TRUE(slow.is_cached());
   EXPECT_FALSE(slow.is_counted);
 }
 
@@ -101,7 +120,7 @@ TEST_F(CompileRulesTest, AProjectCannotLoosenCcachesSettings) {
                                           {"CCACHE_DEPEND", "0"},
                                           {"WHEELGRID_CCACHE_REMOTE", "file:///r"}},
                                          "nvcc", {"ccache", "/objects"}, "/job", "/scratch");
-  EXPECT_FALSE(env.contains("CCACHE_SLOPPINESS"));
+  EXPECT_EQ(env.at("CCACHE_SLOPPINESS"), "include_file_ctime");
   EXPECT_EQ(env.at("CCACHE_DEPEND"), "1");
   EXPECT_EQ(env.at("CCACHE_REMOTE_STORAGE"), "file:///r");
 }

@@ -12,7 +12,7 @@ from support import ROOT, output
 
 # The seed makes each test's sources new to the cache, which all tests share.
 KERNEL = """
-    // SEED
+    static_assert(sizeof "SEED", "");
     #ifdef __HIP__
     #define __global__ __attribute__((global))
     struct dim3 { unsigned x, y, z; };
@@ -84,7 +84,7 @@ IN_PODMAN = pytest.mark.xdist_group("podman")
 @pytest.mark.parametrize(
     "accel",
     [
-        "cu126",
+        pytest.param("cu126", marks=pytest.mark.slow),
         pytest.param("cu118", marks=[pytest.mark.slow, IN_PODMAN]),
         pytest.param("rocm6.1", marks=IN_PODMAN),
     ],
@@ -111,7 +111,8 @@ def test_every_kind_of_edit_gives_the_code_of_a_cold_build(request, conda, conda
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         file = shutil.copy(cell["artifacts"][0]["path"], folder / "kernel.o")
-        return code_in(file, conda_prefix), cell["compiler_cache"]
+        counts = cell["compiler_cache"]
+        return code_in(file, conda_prefix), {name: counts[name] for name in ("hits", "misses")}
 
     previous, _ = build()
     assert build() == (previous, {"hits": 1, "misses": 0})
@@ -201,10 +202,10 @@ def test_a_kernel_compiles_once_for_all_pythons(conda, conda_prefix, system):
         project = {{ name = "demo", version = "1" }}
         """,
     )
-    seed = f"// {conda.top.name}\n"
+    seed = f'static_assert(sizeof "{conda.top.name}");\n'
     conda.write("module.cpp", MODULE + seed)
     conda.write("one.cu", seed + "__global__ void one() {}\nint launch() { return 100; }")
-    conda.write("two.cu", seed + "__global__ void two() {}")
+    conda.write("two.cu", seed + "#include <Python.h>\n__global__ void two() {}")
     conda.matrix("matrix = { python = ['3.11', '3.12'], accel = 'cu126' }\nbuild.gpu-archs = '8.0'")
 
     def build_and_count():
@@ -255,7 +256,9 @@ def test_a_failed_or_cancelled_build_keeps_what_it_compiled(conda):
 @pytest.mark.slow
 def test_a_torch_extensions_kernels_compile_once_for_all_pythons(conda):
     shutil.copytree(ROOT / "matrices/demo-torch", conda.folder / "demo")
-    conda.write(f"demo/{conda.top.name}.h", "")
+    kernels = conda.folder / "demo/src/kernels.cu"
+    seed = f'static_assert(sizeof "{conda.top.name}");'
+    kernels.write_text(f"#include <torch/extension.h>\n{kernels.read_text()}{seed}")
     conda.matrix("""
         project.source = "demo"
         matrix = { python = ["3.11", "3.12"], accel = "cu124" }

@@ -53,6 +53,26 @@ def test_a_rebuild_uses_the_runs_inputs_though_all_has_moved_on(conda, served):
     assert current()[0] == old[0], "a failed rebuild takes nothing away"
 
 
+def test_check_names_the_section_that_differs(quick):
+    quick.write("a.c", "long chance = CHANCE; int same(void) { return 1; }")
+    quick.write(
+        "make.py",
+        """
+        import os, random, subprocess, backend
+        flags = [f"-DCHANCE={random.getrandbits(62)}", "-Wl,--build-id=none", "-fPIC"]
+        subprocess.check_call(["cc", "-shared", *flags, "a.c", "-o", "a.so"])
+        name = f"tiny-1.0-py3-none-linux_{os.uname().machine}.whl"
+        files = backend.wheel_files(name, {"a.so": open("a.so", "rb").read()})
+        backend.write_zip(os.environ["WHEELGRID_OUT"] + "/" + name, files)
+        """,
+    )
+    quick.matrix("build.command = 'python make.py'\naudit.manylinux = 'auto'")
+    quick.build()
+    (file,) = quick.json("rebuild", "latest", "--check", code=1)["check"]
+    assert file["sections"] == {"a.so": [".data"]}
+    assert "  a.so, in .data\n" in quick.run("rebuild", "latest", "--check", code=1)
+
+
 def test_check_names_the_files_that_differ_and_changes_nothing(quick):
     quick.matrix("")
     first = quick.build()

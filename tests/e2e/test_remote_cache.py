@@ -82,7 +82,10 @@ def test_compiled_objects_are_shared_through_ccaches_own_remote_storage(conda, r
     conda.env["WHEELGRID_CCACHE_REMOTE"] = str(remote)
     assert hits("--remote-read-only")["hits"] == 0 and not contents(remote)
     compiled = hits()["misses"]
-    assert compiled > 0 and hits("--remote-read-only") == {"hits": compiled, "misses": 0}
+    assert compiled > 0 and hits("--remote-read-only")["hits"] == compiled
+    conda.write("unrelated.h", "")
+    reasons = [file["reason"] for file in hits("--remote-read-only")["files"]]
+    assert reasons == ["it is the same once preprocessed"] * compiled
     port = free_port()
     webdav = [rclone, "serve", "webdav", f"--addr=127.0.0.1:{port}", remote]
     with server(webdav, port, conda.top / "webdav.log") as url:
@@ -90,3 +93,8 @@ def test_compiled_objects_are_shared_through_ccaches_own_remote_storage(conda, r
         assert hits(*address)["hits"] == 0 and "a URL needs build.network = true" in conda.stderr
         address += ["--set", "build.network=true"]
         assert [hits(*address)["hits"] for _ in range(2)] == [0, compiled]
+
+    prune = ["artifacts", "gc", "--ccache-remote", remote]
+    assert conda.json(*prune, "--older-than", "1d")["remote"]["files"] == 0
+    assert conda.json(*prune, "--max-size", "1B")["remote"]["bytes_left"] == 0
+    assert hits("--remote-read-only")["hits"] == 0

@@ -11,6 +11,19 @@ QUICKSTART = ROOT / "matrices/quickstart.toml"
 DECLARED = {"sm_75", "sm_80", "sm_90", "compute_90"}
 
 
+def test_the_quickstart_compiles_all_but_its_binding_once_for_each_toolchain(conda):
+    shutil.copytree(DEMO, conda.folder / "demo")
+    shutil.copy(QUICKSTART, conda.folder / "wheelgrid.toml")
+    # Every file includes this, and so is new to the cache that all tests share.
+    with open(conda.folder / "demo/src/demo.hpp", "a") as header:
+        header.write(f'static_assert(sizeof "{conda.top.name}");\n')
+    report = conda.build()
+    for accel, own in (("cpu", "no_gpu.cpp"), ("cu126", "kernels.cu")):
+        compiled = conda.compiled(f"3.11-{accel}") + conda.compiled(f"3.12-{accel}")
+        assert sorted(compiled) == sorted(["module.cpp", "module.cpp", "numbers.cpp", own])
+    assert report["compiler_cache"]["hits"] == 4
+
+
 def test_both_compilers_build_every_toolkit_fit_for_manylinux(conda, conda_prefix):
     cells = conda.build("-f", QUICKSTART, "--profile", "compilers")["cells"]
     python = conda_prefix("python=3.12", "pip") / "bin/python"

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+#include "base/files.hpp"
+
+namespace wheelgrid {
+
+/// Where in the folder of --ccache-remote the entries lie. Users may keep other things beside it.
+fs::path compiled_remote_in(const fs::path& folder);
+
+struct RemoteBounds {
+  std::optional<std::chrono::seconds> older_than;
+  std::optional<std::uint64_t> max_size;
+  bool dry_run = false;
+};
+
+struct PrunedRemote {
+  std::size_t files = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t bytes_left = 0;
+};
+
+/// Removes the entries that have been unused the longest. Builds may go on meanwhile.
+PrunedRemote prune_compiled_remote(const fs::path& folder, const RemoteBounds& bounds);
+
+}  // namespace wheelgrid
