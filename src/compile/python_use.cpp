@@ -291,19 +291,4 @@ PythonUse find_python_use(std::string_view text, const Places& places) {
   return Analysis(*lexed, *declarations, places).conclude();
 }
 
-bool has_python_symbols(std::string_view object) {
-  using namespace std::string_view_literals;
-  constexpr std::size_t shortest = 7;  // Py_Exit
-  for (const std::string_view start : {"\0Py"sv, "\0_Py"sv}) {
-    for (std::size_t at = object.find(start); at != std::string_view::npos;
-         at = object.find(start, at + 1)) {
-      const std::string_view name = object.substr(at + 1, shortest);
-      if (std::all_of(name.begin(), name.end(),
-                      [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }))
-        return true;
-    }
-  }
-  return object.find("8pybind11") != std::string_view::npos;
-}
-
 }  // namespace wheelgrid

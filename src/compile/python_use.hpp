@@ -23,7 +23,4 @@ struct PythonUse {
 /// and so finds uses that are none; those only cost a compile.
 PythonUse find_python_use(std::string_view text, const Places& places);
 
-/// Whether an object file names a symbol of Python or of pybind11.
-bool has_python_symbols(std::string_view object);
-
 }  // namespace wheelgrid

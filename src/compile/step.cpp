@@ -4,6 +4,7 @@
 
 #include "base/owned.hpp"
 #include "base/spawn.hpp"
+#include "compile/symbols.hpp"
 
 namespace wheelgrid {
 
@@ -65,7 +66,8 @@ void keep_object(const ObjectKeys& keys, const fs::path& output, const std::stri
                  const StepCache& cache) {
   if (!fs::is_regular_file(output)) return;
   const Strings files = {messages, read_file(output)};
-  cache.keep(keys.shared.empty() || has_python_symbols(files[1]) ? keys.exact : keys.shared, files);
+  cache.keep(keys.shared.empty() || needs_python_symbols(files[1]) ? keys.exact : keys.shared,
+             files);
 }
 
 }  // namespace wheelgrid

@@ -116,13 +116,5 @@ TEST(PythonUseTest, WhatMayReachAKernelIsNeverShared) {
     EXPECT_EQ(use_of(start + code).extent, PythonExtent::anything) << code;
 }
 
-TEST(PythonUseTest, AnObjectShowsItsUseInItsSymbols) {
-  using namespace std::string_literals;
-  for (const std::string& symbols :
-       {"\0PyLong_New\0"s, "\0_Py_Dealloc\0"s, "\0_ZN8pybind114castE\0"s})
-    EXPECT_TRUE(has_python_symbols(symbols));
-  EXPECT_FALSE(has_python_symbols("\0CopyPyramid\0Py\1\2\3\4\5\6"s));
-}
-
 }  // namespace
 }  // namespace wheelgrid

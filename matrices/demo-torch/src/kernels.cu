@@ -1,4 +1,4 @@
-// Includes torch but not Python.h, so one compile serves every Python.
+// Uses nothing of Python, so one compile serves every Python.
 #include <ATen/Dispatch.h>
 #include <ATen/core/Tensor.h>
 #include <c10/cuda/CUDAException.h>
