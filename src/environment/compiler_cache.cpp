@@ -1,5 +1,6 @@
 #include "environment/compiler_cache.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "cache/cache_folder.hpp"
@@ -47,6 +48,8 @@ void attach_launchers(const JobContext& context, const JobSpec& spec, const Capa
   if (!workspace.in_container()) return;
   const fs::path pool = context.work / "pool";
   fs::create_directory(pool);
+  // Made here, so that it is ours whichever user a container runs as.
+  const File locks(pool / "cores", O_WRONLY | O_CREAT);
   workspace.order.launchers = {
       .are_used = true,
       // With container-args, any folder of the image could be the host's.

@@ -112,6 +112,7 @@ def test_every_kind_of_edit_gives_the_code_of_a_cold_build(request, conda, conda
         folder.mkdir()
         file = shutil.copy(cell["artifacts"][0]["path"], folder / "kernel.o")
         counts = cell["compiler_cache"]
+        assert "plain nvcc" not in str(counts)
         return code_in(file, conda_prefix), {name: counts[name] for name in ("hits", "misses")}
 
     previous, _ = build()

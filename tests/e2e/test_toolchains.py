@@ -26,6 +26,7 @@ def test_the_quickstart_compiles_all_but_its_binding_once_for_each_toolchain(con
 
 def test_both_compilers_build_every_toolkit_fit_for_manylinux(conda, conda_prefix):
     cells = conda.build("-f", QUICKSTART, "--profile", "compilers")["cells"]
+    assert "plain nvcc" not in str(cells)
     python = conda_prefix("python=3.12", "pip") / "bin/python"
     # The libstdc++ of gcc 7, which is as new as manylinux_2_28 lets a wheel assume.
     oldest = conda_prefix("--no-deps", "libstdcxx-ng=7.5.0") / "lib/libstdc++.so.6"
@@ -147,6 +148,7 @@ def test_a_newer_cuda_needs_only_its_value_on_the_axis(conda, conda_prefix):
     for cell in conda.build()["cells"]:
         library = wheels.library_in(wheels.unpack(cell, conda.top))
         assert wheels.cuda_targets(library, conda_prefix) == defaults
+        assert "plain nvcc" not in str(cell)
 
 
 @pytest.mark.slow
