@@ -4,6 +4,7 @@ import json
 import shutil
 import tarfile
 import tomllib
+import uuid
 from pathlib import Path
 
 from measure import PEERS, ROOT, WHEELGRID, Cost, compare, measure, run, say
@@ -64,9 +65,9 @@ def requirements_of(source: Path) -> list[str]:
     return list(tomllib.loads(text)["build-system"]["requires"])
 
 
-def make_cold(source: Path, name: str) -> None:
-    """wheelgrid's compiler cache serves no source tree whose headers have other names."""
-    (source / f"{source.parent.name}-{name}.h").touch()
+def new_cache() -> list[str]:
+    """The sandbox ignores these, but they give the toolchain a compiler cache of its own."""
+    return ["--set", f"build.container-args=--label={uuid.uuid4().hex}"]
 
 
 def times_compiled(source: Path, cost: Cost, file: str) -> int:
@@ -89,22 +90,21 @@ def cmake_project(work: Path) -> None:
     peer = Cibuildwheel(work, pythons, "12.6")
     variables = {"CUDAARCHS": "80-real;90-real", "SKBUILD_BUILD_DIR": "/tmp/build"}
 
-    make_cold(source, "one")
-    one = build(source, "3.12")
-    make_cold(source, "five")
-    five = build(source)
+    one = build(source, "3.12", *new_cache())
+    cache = new_cache()
+    five = build(source, *cache)
     say(
         f"one Python: {one.seconds:.1f} s; five take {five.seconds / one.seconds:.2f} times as long"
     )
     compare("five Pythons", five, "with ccache", peer.build(source, variables, with_ccache=True))
-    again = measure(WHEELGRID, "build", "--out", "../wheelhouse", folder=source, runs=5)
+    again = measure(WHEELGRID, "build", "--out", "../wheelhouse", *cache, folder=source, runs=5)
     compare(
         "unchanged", again, "with a warm ccache", peer.build(source, variables, with_ccache=True)
     )
     compare("five Pythons", five, "stock", peer.build(source, variables, with_ccache=False))
     with open(source / "sort0.cu", "a") as kernel:
         kernel.write("int edited() { return 1; }\n")
-    edited = build(source)
+    edited = build(source, *cache)
     counts = [times_compiled(source, edited, f"sort{number}.cu") for number in range(6)]
     say(f"first kernel edited: {edited.seconds:.1f} s; compiles of each kernel: {counts}")
 
@@ -120,8 +120,7 @@ def torch_extension(work: Path) -> None:
     )
     install_toolchains(source)
     peer = Cibuildwheel(work, pythons, "12.4")
-    make_cold(source, "three")
-    ours = build(source)
+    ours = build(source, *new_cache())
     say(f"compiles of kernels.cu: {times_compiled(source, ours, 'kernels.cu')}")
     variables = {"TORCH_CUDA_ARCH_LIST": "8.0;9.0", "FORCE_CUDA": "1"}
     compare("three Pythons", ours, "with ccache", peer.build(source, variables, with_ccache=True))

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import compiling
+import kernels
 import overhead
 from measure import CACHE
 
@@ -13,6 +14,9 @@ BENCHMARKS = {
     "audit": overhead.audit_and_stamp,
     "cmake": compiling.cmake_project,
     "torch": compiling.torch_extension,
+    "binding": kernels.kernels_and_binding,
+    "targets": kernels.heavy_file,
+    "busy": kernels.busy_cores,
     "cross": compiling.cross_compile,
     "launcher": overhead.launcher,
     "unchanged": overhead.unchanged_run,

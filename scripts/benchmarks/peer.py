@@ -64,7 +64,8 @@ class Cibuildwheel:
                 "PYTORCH_NVCC": "ccache nvcc",
             }
         assignments = [f"{name}={shlex.quote(value)}" for name, value in environment.items()]
-        arguments = ["--network=host", "--entrypoint="] + [f"-v{a}:{b}" for a, b in mounts.items()]
+        arguments = ["--network=host", "--entrypoint=", "--ulimit=host"]
+        arguments += [f"-v{a}:{b}" for a, b in mounts.items()]
         settings = {
             "CIBW_BUILD": " ".join(
                 f"cp{v.replace('.', '')}-manylinux_x86_64" for v in self.pythons

@@ -1,0 +1,125 @@
+"""How well the steps of nvcc are spread over cores, and shared between builds."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from compiling import build, install_toolchains, new_cache
+from measure import ROOT, WHEELGRID, Cost, compare, measure, say
+from peer import Cibuildwheel
+
+HEAVY = """
+template <int N> __global__ void mix(float* data, int count) {
+  float tile[16];
+  for (int i = 0; i < 16; ++i) tile[i] = data[(threadIdx.x + i * N) % count];
+#pragma unroll
+  for (int i = 0; i < 16; ++i) tile[i] = sinf(tile[(i + N) % 16]) * expf(tile[i]) + N;
+  for (int i = 0; i < 16; ++i) data[threadIdx.x * 16 + i] = tile[i];
+}
+template <int N> void start(float* data, int count) {
+  mix<N><<<1, 32>>>(data, count);
+  if constexpr (N > 1) start<N - 1>(data, count);
+}
+void run(float* data, int count) { start<48>(data, count); }
+"""
+ONE_FILE = """
+#include <torch/extension.h>
+template <class T> __global__ void twice(T* data, long count) {
+  const long index = blockIdx.x * 256L + threadIdx.x;
+  if (index < count) data[index] *= 2;
+}
+torch::Tensor doubled(const torch::Tensor& input) {
+  auto output = input.contiguous().clone();
+  AT_DISPATCH_FLOATING_TYPES(output.scalar_type(), "doubled", [&] {
+    twice<<<output.numel() / 256 + 1, 256>>>(output.data_ptr<scalar_t>(), output.numel());
+  });
+  return output;
+}
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) { module.def("doubled", &doubled); }
+"""
+ONE_FILE_SETUP = """
+from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+setup(ext_modules=[CUDAExtension("twice", ["twice.cu"])], cmdclass={"build_ext": BuildExtension})
+"""
+ONE_FILE_PYPROJECT = """
+project = { name = "twice", version = "1" }
+[build-system]
+requires = ["setuptools", "ninja", "torch==2.6.0"]
+build-backend = "setuptools.build_meta"
+"""
+
+
+def write_project(work: Path, files: dict[str, str]) -> Path:
+    source = work / "source"
+    source.mkdir()
+    for name, text in files.items():
+        (source / name).write_text(text)
+    return source
+
+
+def heavy_file(work: Path) -> None:
+    matrix = "build = { accel = 'cu126', outputs = 'heavy.o' }"
+    pyproject = "build-system.requires = []"
+    source = write_project(
+        work, {"heavy.cu": HEAVY, "wheelgrid.toml": matrix, "pyproject.toml": pyproject}
+    )
+    install_toolchains(source)
+
+    def compile_on(cores: int, targets: list[int], cache: list[str], nvcc: str = "nvcc") -> Cost:
+        flags = " ".join(f"-gencode=arch=compute_{n},code=sm_{n}" for n in targets)
+        command = f"build.command={nvcc} {flags} -c heavy.cu -o $WHEELGRID_OUT/heavy.o"
+        chosen = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+        arguments = ["build", "--out", "../wheelhouse", "--set", command, *cache]
+        return measure("taskset", "-c", chosen, WHEELGRID, *arguments, folder=source)
+
+    four = [70, 75, 80, 90]
+    one = compile_on(1, four, new_cache())
+    cache = new_cache()
+    two = compile_on(2, four, cache)
+    say(f"one core: {one.seconds:.1f} s; two take {two.seconds / one.seconds:.2f} of that")
+    fifth = compile_on(2, sorted([*four, 86]), cache)
+    say(f"a fifth target takes {fifth.seconds / two.seconds:.2f} of the cold build of four")
+    threaded = compile_on(2, four, new_cache(), "WHEELGRID_COMPILING=1 nvcc --threads 2")
+    compare("two cores", two, "nvcc --threads 2", threaded)
+
+
+def kernels_and_binding(work: Path) -> None:
+    pythons = ["3.9", "3.10", "3.11", "3.12", "3.13"]
+    targets = ["7.0", "7.5", "8.0", "8.6", "8.9", "9.0"]
+    matrix = f"matrix.python = {pythons}\nbuild = {{ accel = 'cu124', gpu-archs = {targets} }}"
+    files = {"twice.cu": ONE_FILE, "setup.py": ONE_FILE_SETUP, "pyproject.toml": ONE_FILE_PYPROJECT}
+    source = write_project(work, {**files, "wheelgrid.toml": matrix})
+    install_toolchains(source)
+    ours = build(source, *new_cache())
+    say(f"five Pythons: {ours.seconds:.1f} s")
+    for file in json.loads(ours.output)["compiler_cache"]["files"]:
+        say(f"{file['seconds']:.0f} s: {file['reason']}")
+    variables = {
+        "TORCH_CUDA_ARCH_LIST": ";".join(targets),
+        "NVCC_APPEND_FLAGS": f"--threads={len(os.sched_getaffinity(0))}",
+    }
+    peer = Cibuildwheel(work, pythons, "12.4")
+    compare("five Pythons", ours, "with ccache", peer.build(source, variables, with_ccache=True))
+
+
+def processor_times() -> tuple[int, int]:
+    """The ticks that all cores have spent idle, and in all."""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    return ticks[3] + ticks[4], sum(ticks)
+
+
+def busy_cores(work: Path) -> None:
+    source = work / "source"
+    shutil.copytree(ROOT / "matrices/demo", source)
+    (source / "wheelgrid.toml").write_text(
+        "[matrix]\npython = ['3.11', '3.12']\ncompiler = ['gcc', 'clang']\n"
+        "accel = ['cpu', 'cu124', 'cu126']\n"
+        "[[override]]\nwhen.accel = 'cu*'\nbuild.gpu-archs = ['7.5', '8.0', '9.0+PTX']"
+    )
+    install_toolchains(source)
+    before = processor_times()
+    cost = build(source, *new_cache())
+    idle, total = (now - then for now, then in zip(processor_times(), before, strict=True))
+    say(f"twelve cells: {cost.seconds:.1f} s, with the cores {1 - idle / total:.0%} busy")
