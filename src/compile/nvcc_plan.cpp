@@ -110,7 +110,7 @@ void name_files_by_target(NvccPlan& plan, const std::string& folder) {
   names[plan.cudafe.outputs[0]] =
       folder + '/' + fs::path(plan.source).stem().string() + ".cudafe1.cpp";
 
-  const auto rename = [&](std::string& word) {
+  const auto give_name = [&](std::string& word) {
     // fatbinary has them at the ends of its words.
     const std::size_t at =
         word.starts_with("--image") ? std::min(word.find(folder), word.size()) : 0;
@@ -118,12 +118,12 @@ void name_files_by_target(NvccPlan& plan, const std::string& folder) {
       word = word.substr(0, at) + found->second;
   };
   for (NvccStep* step : steps) {
-    std::for_each(step->command.begin(), step->command.end(), rename);
-    std::for_each(step->outputs.begin(), step->outputs.end(), rename);
-    rename(step->input);
+    std::for_each(step->command.begin(), step->command.end(), give_name);
+    std::for_each(step->outputs.begin(), step->outputs.end(), give_name);
+    give_name(step->input);
   }
-  std::for_each(plan.fatbinary.begin(), plan.fatbinary.end(), rename);
-  std::for_each(plan.host.begin(), plan.host.end(), rename);
+  std::for_each(plan.fatbinary.begin(), plan.fatbinary.end(), give_name);
+  std::for_each(plan.host.begin(), plan.host.end(), give_name);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ namespace wheelgrid {
 namespace {
 
 using Names = std::unordered_set<std::string_view>;
+using Inert = std::unordered_multimap<std::string_view, const Declaration*>;  // By name.
 using Extent = PythonUse::Extent;
 
 enum class Origin {
@@ -233,7 +234,7 @@ class Analysis {
     std::string text;
     Names own;
     std::vector<const Declaration*> kept;
-    std::unordered_multimap<std::string_view, const Declaration*> inert;
+    Inert inert;
     for (const Part& part : parts_) {
       const Declaration& code = *part.code;
       if (!part.uses.empty()) {
@@ -247,7 +248,11 @@ class Analysis {
         kept.push_back(&code);
       }
     }
-    // Each Python includes other headers of the C library, in another order.
+    return text + named_by(std::move(kept), std::move(inert));
+  }
+
+  /// Each Python includes other headers of the C library, in another order.
+  static std::string named_by(std::vector<const Declaration*> kept, Inert inert) {
     std::set<std::string> needed;
     for (std::size_t next = 0; next < kept.size(); ++next) {
       const Tokens tokens = kept[next]->tokens;
@@ -260,8 +265,7 @@ class Analysis {
         inert.erase(first, last);
       }
     }
-    for (const std::string& code : needed) text += code;
-    return text;
+    return join({needed.begin(), needed.end()}, "");
   }
 
   /// With no place, since a type such as `off_t` comes from whichever header is first.
