@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "util/toml.hpp"
+#include "wheel/metadata.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -13,28 +14,11 @@ constexpr int newest_python = 13;
 constexpr const char* usual_cuda = "cu126";
 constexpr const char* usual_torch = "torch==2.7.1";
 
-bool allows(const std::string& clause, int minor) {
-  const std::size_t digits = std::min(clause.find_first_of("0123456789"), clause.size());
-  const std::string sign = trim(clause.substr(0, digits));
-  const Strings version = tokens(clause.substr(digits), ". ");
-  const auto bound =
-      version.size() > 1 && version[0] == "3" ? parse_natural(version[1]) : std::nullopt;
-  if (!bound) return true;
-  if (sign == "<") return minor < *bound + (version.size() > 2 && version[2] != "0" ? 1 : 0);
-  if (sign == "<=") return minor <= *bound;
-  if (sign == "==" || (sign == "~=" && version.size() > 2)) return minor == *bound;
-  if (sign == "!=") return minor != *bound || version.back() != "*";
-  return minor >= *bound;
-}
-
 Strings pythons_for(const std::string& requirement) {
-  const Strings clauses = tokens(requirement, ",");
   Strings usual;
   Strings others;
   for (int minor = 8; minor < 20; ++minor) {
-    if (!std::all_of(clauses.begin(), clauses.end(),
-                     [&](const std::string& clause) { return allows(clause, minor); }))
-      continue;
+    if (!allows_python(requirement, minor)) continue;
     (minor >= oldest_python && minor <= newest_python ? usual : others)
         .push_back(fmt::format("\"3.{}\"", minor));
   }

@@ -50,9 +50,16 @@ std::vector<CellForecast> forecast(const Matrix& matrix, ForecastOptions options
       }
       if (!options.compare || job.outcome.status != Status::not_run) continue;
       const std::string part_job = contains(job.name, '/') ? job.name : "";
-      compare_with_last(
-          told, services.store.jobs.last_success(setup.matrix_file, cell.name, job.step, part_job),
-          services.store.blobs);
+      const auto last =
+          services.store.jobs.last_success(setup.matrix_file, cell.name, job.step, part_job);
+      // It will most likely take the wheel of the same Python as last time.
+      for (const std::size_t index : job.possible_lenders()) {
+        const Job& older = graph.jobs[index];
+        if (!last || last->name != older.name || older.outcome.status != Status::not_run) continue;
+        told.job = older.name;
+        told.key = older.attempt.key;
+      }
+      compare_with_last(told, last, services.store.blobs);
     }
   }
   return cells;

@@ -29,6 +29,45 @@ void keep_cells_of_run(Matrix& matrix, const Runs& runs, const std::string& run)
               "it has " + join({names.begin(), names.end()}, ", "), Fault::usage);
 }
 
+/// The cells of `matrix`, and those that had the same portable build as one of them in `run`.
+Strings with_sharers(const Matrix& matrix, const Store& store, const std::string& run) {
+  const std::vector<CellRecord> recorded = store.runs.cells(run);
+  std::set<std::string> names;
+  for (const Cell& cell : matrix.cells) names.insert(cell.name);
+  std::set<std::string> portable;
+  for (const CellRecord& cell : recorded) {
+    if (!names.contains(cell.name)) continue;
+    for (const std::string& id : cell.jobs) {
+      const JobRecord job = store.jobs.get(id);
+      for (const StoredFile& file : job.outputs) {
+        if (file.name == pythons_record && !contains(job.name, '/')) portable.insert(id);
+      }
+    }
+  }
+  for (const CellRecord& cell : recorded) {
+    for (const std::string& id : cell.jobs) {
+      if (portable.contains(id)) names.insert(cell.name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+/// One wheel for several Pythons is rebuilt where it was built, and for all of them. Or else the
+/// run would have two files of one name.
+void add_sharers(Matrix& matrix, const Store& store, const std::string& run) {
+  const Strings names = with_sharers(matrix, store, run);
+  if (names.size() == matrix.cells.size()) return;
+  MatrixRequest request = matrix.request;
+  request.only.clear();
+  request.names.clear();
+  for (const std::string& name : names) request.names.push_back(glob_escape(name));
+  Matrix wider = load_matrix(request);
+  const Plan plan = make_plan(wider, false);
+  if (std::any_of(plan.builds.begin(), plan.builds.end(),
+                  [](const PlannedBuild& build) { return !build.older.empty(); }))
+    matrix.cells = std::move(wider.cells);
+}
+
 void look_inside(Comparison& wheel, const Blobs& blobs, const fs::path& scratch) {
   const fs::path original = blobs.path(wheel.original);
   const fs::path rebuilt = blobs.path(wheel.rebuilt);
@@ -81,6 +120,7 @@ Matrix matrix_to_rebuild(const RunRecord& run, const RebuildOptions& options,
   // Naming a cell that the run lacks adds it, but there is nothing to check it against.
   if (options.check || (options.only.empty() && options.names.empty()))
     keep_cells_of_run(matrix, store.runs, run.id);
+  add_sharers(matrix, store, run.id);
   mark_published_names(matrix, store.publications, run.id);
   if (!options.check) return matrix;
   // Objects from the compiler cache would prove nothing.

@@ -24,6 +24,8 @@ struct StoredFile {
 /// Outputs that one step leaves for the next, or for the record. They are never artifacts.
 inline bool is_internal(const std::string& name) { return name.starts_with(".wheelgrid/"); }
 constexpr const char* torch_record = ".wheelgrid/torch";
+/// Left by a build whose wheels are tied to no one Python. It holds their Requires-Python.
+constexpr const char* pythons_record = ".wheelgrid/pythons";
 constexpr const char* audit_record = ".wheelgrid/audit.json";
 /// Where among its inputs a test finds the files of its cell, and a repair its wheel.
 constexpr const char* own_files = ".files";
@@ -73,6 +75,7 @@ struct LockedSource {
   std::string archive;
   std::string commit;
   Strings build_requirements;  // Those of its pyproject.toml.
+  bool mentions_stable_abi = false;
 };
 
 /// All that a build, a repair or a test needs besides blobs, on any machine.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <utility>
 
 #include "format/key.hpp"
 #include "util/sha256.hpp"
@@ -70,6 +71,32 @@ std::string family_of(const PlannedBuild& build) {
   return sha256(build.source + '\n' + serialize(tools)).substr(0, 16);
 }
 
+std::string identity_of(const PlannedBuild& build, const std::vector<PlannedBuild>& builds) {
+  std::string identity = fmt::format("{}\n{}\n{}", serialize(build.recipe), build.source,
+                                     build.git ? std::to_string(int{*build.git}) : "");
+  for (const BuildInput& input : build.inputs)
+    identity += '\n' + input.folder + builds[input.build].id;
+  return identity;
+}
+
+/// A free-threaded Python counts as newer than any other, whose wheels it can rarely use.
+void find_older_builds(std::vector<PlannedBuild>& builds) {
+  std::map<std::string, std::multimap<std::pair<bool, int>, std::size_t>> groups;
+  for (std::size_t index = 0; index < builds.size(); ++index) {
+    PlannedBuild build = builds[index];
+    if (build.is_part || build.recipe.target.os != "linux") continue;
+    const PythonVersion python = std::exchange(build.recipe.target.python, {});
+    groups[sha256(identity_of(build, builds)) + (build.is_chosen ? "+" : "")].insert(
+        {{python.free_threaded, python.minor}, index});
+  }
+  for (const auto& [identity, group] : groups) {
+    for (const auto& [python, index] : group) {
+      for (auto older = group.begin(); older->first < python; ++older)
+        builds[index].older.push_back(older->second);
+    }
+  }
+}
+
 class Planner {
  public:
   explicit Planner(const Matrix& matrix) : matrix_(matrix) {}
@@ -82,6 +109,7 @@ class Planner {
       if (with_tests && !cell.test.recipe.command.empty())
         plan_.cells.back().test = plan_test(cell);
     }
+    find_older_builds(plan_.builds);
     return std::move(plan_);
   }
 
@@ -149,12 +177,8 @@ class Planner {
     build.family = family_of(build);
     if (!build.recipe.sources.empty()) build.git = false;
 
-    std::string identity = fmt::format("{}\n{}\n{}", serialize(build.recipe), build.source,
-                                       build.git ? std::to_string(int{*build.git}) : "");
     build.inputs = add_parts(cell.build);
-    for (const BuildInput& input : build.inputs) {
-      identity += '\n' + input.folder + plan_.builds[input.build].id;
-    }
+    const std::string identity = identity_of(build, plan_.builds);
     build.id = sha256(identity).substr(0, 16);
     // No one timeout can serve two. Such builds still have one key, so the second reuses the first.
     if (const auto twin = by_id_.find(build.id);

@@ -26,6 +26,9 @@ struct PlannedBuild {
   std::string source;
   std::optional<bool> git;
   std::vector<BuildInput> inputs;
+  /// The builds that differ from it only by an older Python, the oldest first. Their wheel may
+  /// serve it too.
+  std::vector<std::size_t> older;
 };
 
 struct PlannedTest {

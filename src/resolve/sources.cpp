@@ -14,6 +14,17 @@ std::string archive_request(const std::string& listing) {
   return LockTable::snapshot_request + listing;
 }
 
+bool mentions_stable_abi(const Snapshot& files, const Recipe& recipe) {
+  std::string text = recipe.command + recipe.before + recipe.after;
+  for (const auto& [name, values] : recipe.config_settings) text += name + join(values, " ");
+  for (const char* name : {"pyproject.toml", "setup.py", "setup.cfg", "Cargo.toml"})
+    text += files.read(fs::path(recipe.package) / name, recipe.sources);
+  const Strings words = {"abi3", "limited_api", "limited-api", "py-api"};
+  return std::any_of(words.begin(), words.end(), [&](const std::string& word) {
+    return text.find(word) != std::string::npos;
+  });
+}
+
 }  // namespace
 
 Sources::Sources(const JobContext& context, Locks& locks, LockTable& table,
@@ -144,7 +155,7 @@ LockedSource Sources::lock(const std::string& source, std::optional<bool> git, c
     stored->archive = known ? *known : archive(*stored, progress);
   }
   return {listing(*stored, recipe.sources), stored->archive, stored->snapshot->commit(),
-          system.requirements};
+          system.requirements, mentions_stable_abi(*stored->snapshot, recipe)};
 }
 
 }  // namespace wheelgrid

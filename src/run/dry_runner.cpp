@@ -18,6 +18,7 @@ std::optional<Outcome> DryRunner::prepare(std::size_t task, const std::stop_toke
   JobLog log(job.name, {}, secrets_of(job.recipe()), setup_.services.observer, stop);
   auto outcome = outcome_or_error([&]() -> Outcome {
     if (job.step == Step::build && job.recipe().target.os != "linux") return cache_.find_added(job);
+    if (borrow_build(job, setup_.graph.jobs, setup_.context.blobs)) return {Status::cached};
     if (executor_ == nullptr) return lock_for_others(job, log);
     if (setup_.graph.waits(job)) return {Status::skipped};
     if (job.step != Step::finish) executor_->require(needs_of(job));

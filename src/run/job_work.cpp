@@ -20,6 +20,7 @@ std::optional<Outcome> JobRunner::resolve(Job& job, Attempt& attempt) {
     return take_supplied(job, attempt);
   if (job.step == Step::build && job.recipe().target.os != "linux") return cache_.find_added(job);
   if (setup_.graph.waits(job)) return Outcome{Status::not_run};
+  if (borrow_build(job, jobs_, blobs_)) return Outcome{Status::cached};
   if (job.step != Step::finish) executor_.require(needs_of(job));
 
   attempt.manifest = manifest_of(job, jobs_, setup_.resolver, blobs_, *attempt.log);

@@ -3,6 +3,7 @@
 #include "format/key.hpp"
 #include "format/locks.hpp"
 #include "steps/finish.hpp"
+#include "steps/portable.hpp"
 #include "steps/step.hpp"
 #include "util/sha256.hpp"
 
@@ -88,6 +89,19 @@ bool is_impure(const Manifest& manifest, const Blobs& blobs) {
 std::string shared_name(const std::string& key, const Blobs& blobs) {
   return sees_the_host(parse_manifest(blobs.read(key)), blobs) ? sha256(key + host_identity())
                                                                : key;
+}
+
+bool borrow_build(Job& job, const std::vector<Job>& jobs, const Blobs& blobs) {
+  for (const std::size_t index : job.possible_lenders()) {
+    const Job& older = jobs[index];
+    if (!succeeded(older.outcome.status) ||
+        !serves_python(older.attempt.outputs, job.recipe().target.python, blobs))
+      continue;
+    job.attempt = older.attempt;
+    job.lender = &older;
+    return true;
+  }
+  return false;
 }
 
 }  // namespace wheelgrid

@@ -24,4 +24,7 @@ bool is_impure(const Manifest& manifest, const Blobs& blobs);
 /// only by the same machine, since its key does not hold all of them.
 std::string shared_name(const std::string& key, const Blobs& blobs);
 
+/// Gives a build the attempt of an older Python's, if the wheels of that serve it too.
+bool borrow_build(Job& job, const std::vector<Job>& jobs, const Blobs& blobs);
+
 }  // namespace wheelgrid

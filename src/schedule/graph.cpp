@@ -13,6 +13,12 @@ std::string Job::identity() const {
   return test != nullptr ? text + ' ' + name : text;
 }
 
+std::vector<std::size_t> Job::possible_lenders() const {
+  if (step != Step::build || build->older.empty()) return {};
+  // A project may use the stable ABI only from some Python on. Others lose no time in a queue.
+  return source.mentions_stable_abi ? build->older : std::vector{build->older.front()};
+}
+
 Graph::Graph(const Plan& plan) {
   for (const PlannedBuild& build : plan.builds) {
     Job& job = jobs.emplace_back(Job{.name = build.name, .build = &build});
@@ -47,13 +53,14 @@ std::vector<Task> Graph::tasks() const {
       tasks.back().pool = job.test->gpu.count > 0 ? Pool::gpu_test : Pool::test;
     if (job.step != Step::build) continue;
     tasks.back().pool = Pool::compile;
+    tasks.back().after = job.possible_lenders();
     if (job.build->limits.ccache) tasks.back().family = job.build->family;
   }
   return tasks;
 }
 
 std::vector<CellRecord*> Graph::conclude(std::size_t task, const Outcome& outcome) {
-  jobs[task].outcome = outcome;
+  jobs[task].outcome = jobs[task].lender != nullptr ? jobs[task].lender->outcome : outcome;
   jobs[task].has_ended = true;
   std::vector<CellRecord*> ended;
   for (const std::size_t index : cells_of_[task]) {

@@ -25,6 +25,7 @@ struct Job {
   bool has_ended = false;  // With the outcome `not-run`, it is left to another machine.
   Outcome outcome;
   JobRecord attempt;  // This run's last, or the earlier one that it reuses.
+  const Job* lender = nullptr;  // The build of an older Python, whose attempt that is.
   Strings failed_attempts;
   CompileCounts compiles;
   double seconds = 0;
@@ -35,6 +36,8 @@ struct Job {
   }
   /// The same in every plan of one matrix.
   [[nodiscard]] std::string identity() const;
+  /// The builds whose wheels it waits to see, before it builds its own.
+  [[nodiscard]] std::vector<std::size_t> possible_lenders() const;
   [[nodiscard]] bool is_recorded() const { return attempt.outcome.status != Status::not_run; }
 };
 

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <set>
 #include <thread>
 #include <utility>
@@ -25,9 +26,10 @@ class Scheduler {
             const TaskEvents& events)
       : tasks_(tasks), runner_(runner), budget_(budget), events_(events), nodes_(tasks.size()) {
     for (std::size_t task = 0; task < tasks.size(); ++task) {
-      nodes_[task].unmet = tasks[task].needs.size();
+      nodes_[task].unmet = tasks[task].needs.size() + tasks[task].after.size();
       for (const std::size_t need : tasks[task].needs) nodes_[need].dependents.push_back(task);
-      if (!tasks[task].needs.empty()) continue;
+      for (const std::size_t other : tasks[task].after) nodes_[other].followers.push_back(task);
+      if (nodes_[task].unmet > 0) continue;
       to_prepare_.push_back(task);
       if (compiles(task)) rivals_.insert(task);
     }
@@ -56,6 +58,7 @@ class Scheduler {
   struct Node {
     std::size_t unmet = 0;
     std::vector<std::size_t> dependents;
+    std::vector<std::size_t> followers;
     int threads = 0;  // These two are held while it executes.
     std::uint64_t memory = 0;
     bool is_testing = false;
@@ -207,11 +210,17 @@ class Scheduler {
     for (const std::size_t next : nodes_[task].dependents) {
       if (outcome.status > Status::built) {
         finish(next, {outcome.status == Status::cancelled ? Status::cancelled : Status::skipped});
-      } else if (--nodes_[next].unmet == 0) {
-        to_prepare_.push_front(next);
-        if (compiles(next)) rivals_.insert(next);
+      } else {
+        release(next);
       }
     }
+    for (const std::size_t next : std::views::reverse(nodes_[task].followers)) release(next);
+  }
+
+  void release(std::size_t task) {
+    if (--nodes_[task].unmet > 0) return;
+    to_prepare_.push_front(task);
+    if (compiles(task)) rivals_.insert(task);
   }
 
   const std::vector<Task>& tasks_;

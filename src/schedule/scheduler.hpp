@@ -25,6 +25,8 @@ struct Task {
   Pool pool = Pool::none;
   /// Tasks of one family share a compiler cache. One of them fills it before the others start.
   std::string family;
+  /// Tasks whose result may spare it its work. It waits for them, whatever their outcome.
+  std::vector<std::size_t> after;
 };
 
 /// Decides where and how tasks run. Called from several threads, and never throws.

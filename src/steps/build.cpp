@@ -10,6 +10,7 @@
 #include "source/snapshot.hpp"
 #include "steps/container_step.hpp"
 #include "steps/failed_tree.hpp"
+#include "steps/portable.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -81,10 +82,15 @@ StepResult collect_outputs(const Blobs& blobs, const Recipe& recipe, const fs::p
   return result;
 }
 
-StepResult conclude(const ContainerResult& result, const JobSpec& spec, const Blobs& blobs,
+StepResult conclude(const ContainerResult& result, const JobSpec& spec, const JobContext& context,
                     const Workspace& workspace) {
+  const Blobs& blobs = context.blobs;
   if (result.ok()) {
     StepResult built = collect_outputs(blobs, spec.manifest.recipe, workspace.on_host("out"));
+    if (spec.manifest.step == Step::build) {
+      if (const auto record = record_if_portable(built.outputs, blobs, context.work))
+        built.outputs.push_back(*record);
+    }
     if (const std::string torch = workspace.events.last(Event::Kind::torch).text; !torch.empty()) {
       built.outputs.push_back({torch_record, blobs.put_text(torch), torch.size()});
     }
@@ -128,7 +134,7 @@ StepResult run_build(const JobContext& context, const JobSpec& spec, const Capac
   prepare_build(workspace, spec, blobs, progress);
   const ContainerResult result =
       workspace.run(JobAction::build, {spec.timeout, guard, spec.memory});
-  StepResult concluded = conclude(result, spec, blobs, workspace);
+  StepResult concluded = conclude(result, spec, context, workspace);
   concluded.compiles = count_compiles(workspace.events, progress);
 
   if (spec.failed_tree.empty()) return concluded;

@@ -45,6 +45,20 @@ std::string numbers(const std::string& text) {
   return join(parts, ".");
 }
 
+bool allows(const std::string& clause, int minor) {
+  const std::size_t digits = std::min(clause.find_first_of("0123456789"), clause.size());
+  const std::string sign = trim(clause.substr(0, digits));
+  const Strings version = tokens(clause.substr(digits), ". ");
+  const auto bound =
+      version.size() > 1 && version[0] == "3" ? parse_natural(version[1]) : std::nullopt;
+  if (!bound) return true;
+  if (sign == "<") return minor < *bound + (version.size() > 2 && version[2] != "0" ? 1 : 0);
+  if (sign == "<=") return minor <= *bound;
+  if (sign == "==" || (sign == "~=" && version.size() > 2)) return minor == *bound;
+  if (sign == "!=") return minor != *bound || version.back() != "*";
+  return minor >= *bound;
+}
+
 }  // namespace
 
 Strings header_values(const std::string& text, std::string_view name) {
@@ -154,6 +168,12 @@ std::string normal_version(std::string_view version) {
   if (found[8].matched) normal += ".dev" + number(found[9]);
   if (found[10].matched) normal += '+' + numbers(found[10]);
   return normal;
+}
+
+bool allows_python(const std::string& requirement, int minor) {
+  const Strings clauses = tokens(requirement, ",");
+  return std::all_of(clauses.begin(), clauses.end(),
+                     [&](const std::string& clause) { return allows(clause, minor); });
 }
 
 }  // namespace wheelgrid
