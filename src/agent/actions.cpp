@@ -5,18 +5,12 @@
 
 #include "agent/activation.hpp"
 #include "agent/discovery.hpp"
+#include "agent/jobserver.hpp"
 #include "agent/routing.hpp"
 #include "base/spawn.hpp"
 
 namespace wheelgrid {
 namespace {
-
-/// ninja reads no variable for its job count, and meson-python gives it none.
-void bound_ninja(const Session& session) {
-  (session.job / "bin/ninja").remove();
-  if (const auto ninja = session.find("ninja"))
-    session.add_command("ninja", {*ninja, "-j", session.variable("MAX_JOBS")});
-}
 
 Strings backend_command(const Session& session, const char* hook, const fs::path& output) {
   Strings command = {"python", fs::path(session.order.scripts) / "backend.py", hook, output};
@@ -50,8 +44,9 @@ void build_package(Session& session) {
   activation.use_libraries();
   activation.use_toolchain();
   session.enter(session.order.package);
+  JobServer jobs(session);
   if (session.has_hook("before")) {
-    bound_ninja(session);
+    jobs.route_build_tools();
     // In an image this hook may replace the compilers.
     if (!session.order.in_image) use_launchers(session, activation.toolkit());
     session.run_hook("build", "before");
@@ -60,7 +55,7 @@ void build_package(Session& session) {
   }
   activation.check();
   use_launchers(session, activation.toolkit());
-  bound_ninja(session);
+  jobs.route_build_tools();
   activation.use_repair_tools();
 
   if (session.has_hook("command")) {

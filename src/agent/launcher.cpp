@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "agent/compile_rules.hpp"
+#include "agent/jobserver.hpp"
 #include "agent/session.hpp"
 #include "base/spawn.hpp"
 #include "compile/compile.hpp"
@@ -186,6 +187,7 @@ int launch(const fs::path& file, Strings arguments, Variables env, const fs::pat
   const Strings lines = split(read_file(file), '\n');
   if (!lines.at(2).empty()) arguments.insert(arguments.begin(), lines[2]);
   const Strings given(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
+  forget_ninja_jobserver(env);
 
   // nvcc calls the host compiler on temporary files.
   const auto settings =

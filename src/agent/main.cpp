@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "agent/actions.hpp"
+#include "agent/jobserver.hpp"
 #include "agent/launcher.hpp"
 #include "base/error.hpp"
 #include "base/owned.hpp"
@@ -32,6 +33,8 @@ int dispatch(const Strings& words) {
   if (words.size() > 1 && words[0] == "launch") return launch(words[1], from(2), host_variables());
   if (words.size() > 2 && words[0] == "compile")
     return compile_for_ccache(words[1], from(2), host_variables());
+  if (words.size() > 4 && words[0] == "jobs")
+    run_build_tool(words[1], words[2], words[3], from(4), host_variables());
   if (words.size() > 3 && words[0] == "replace")
     return run_and_replace(words[1], words[2], from(3));
   if (words.size() != 2 || words[0] != "run") throw Error("only wheelgrid runs this program");

@@ -77,6 +77,7 @@ struct Launchers {
   bool are_used = false;
   bool may_change_root = false;
   CorePool pool;
+  std::string job_count;  // A file, whose number grows as other builds end. Empty for none.
 };
 
 struct ShellOrder {

@@ -41,25 +41,32 @@ std::string remote_storage(const JobContext& context, const Recipe& recipe, Work
   return {};
 }
 
+Owned pool_folder(const JobContext& context) { return Owned::make_folder(context.work / "pool"); }
+
 }  // namespace
+
+void publish_job_count(const JobContext& context, const std::string& build_id, int jobs) {
+  (pool_folder(context) / build_id).write(std::to_string(jobs));
+}
 
 void attach_launchers(const JobContext& context, const JobSpec& spec, const Capacity& capacity,
                       Workspace& workspace) {
   if (!workspace.in_container()) return;
-  const fs::path pool = context.work / "pool";
-  fs::create_directory(pool);
+  const fs::path pool = pool_folder(context).path();
   // Made here, so that it is ours whichever user a container runs as.
   const File locks(pool / "cores", O_WRONLY | O_CREAT);
+  const fs::path mounted = workspace.mount(pool, "pool", true);
   workspace.order.launchers = {
       .are_used = true,
       // With container-args, any folder of the image could be the host's.
       .may_change_root =
           workspace.environment().image && spec.manifest.recipe.container_args.empty(),
-      .pool = {.file = workspace.mount(pool, "pool", true) / "cores",
+      .pool = {.file = mounted / "cores",
                .cores = capacity.cores,
                .memory = capacity.memory,
                .memory_per_step = spec.memory / static_cast<std::uint64_t>(spec.threads),
-               .own_cores = spec.most_threads}};
+               .own_cores = spec.most_threads},
+      .job_count = spec.build_id.empty() ? "" : mounted / spec.build_id};
 }
 
 void attach_compiler_cache(const JobContext& context, const Layers& helpers, const Recipe& recipe,

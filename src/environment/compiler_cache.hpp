@@ -9,6 +9,9 @@ namespace wheelgrid {
 void attach_launchers(const JobContext& context, const JobSpec& spec, const Capacity& capacity,
                       Workspace& workspace);
 
+/// For the jobserver of a build that is running, or about to.
+void publish_job_count(const JobContext& context, const std::string& build_id, int jobs);
+
 /// Gives a job the ccache among `helpers`, with the folder that all jobs of its toolchain share.
 /// agent/compile_rules.hpp holds the rest.
 void attach_compiler_cache(const JobContext& context, const Layers& helpers, const Recipe& recipe,

@@ -27,6 +27,8 @@ class Executor {
   virtual void require(const Needs& needs) = 0;
   /// `limits`, cut to what one machine that meets `needs` has.
   virtual Limits fit(const Needs& /*needs*/, Limits limits) { return limits; }
+  /// How many commands the build with this id may run at once, from now on.
+  virtual void set_jobs(const std::string& /*build_id*/, int /*jobs*/) {}
   /// The outputs are in the store when it returns.
   virtual StepResult run(const JobRecord& attempt, JobSpec spec, Progress& progress) = 0;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "environment/compiler_cache.hpp"
+
 namespace wheelgrid {
 namespace {
 
@@ -29,6 +31,10 @@ void LocalExecutor::require(const Needs& needs) {
         fmt::format("the {} needs a machine with the label \"{}\"", name(needs.step), label),
         "if this is one, add --label " + shell_quote(label), Fault::unavailable);
   }
+}
+
+void LocalExecutor::set_jobs(const std::string& build_id, int jobs) {
+  publish_job_count(context_, build_id, jobs);
 }
 
 StepResult LocalExecutor::run(const JobRecord& /*attempt*/, JobSpec spec, Progress& progress) {

@@ -88,6 +88,7 @@ struct JobSpec {
   int threads = 1;
   int threads_per_compiler = 1;
   int most_threads = 0;  // With those that it borrows from idle jobs; 0 for no bound.
+  std::string build_id;  // Under which it hears of more threads; empty if it never does.
   /// Names the place in this machine's cache where a build that fails leaves its folder.
   std::string failed_tree;
 };

@@ -81,6 +81,17 @@ Limits JobRunner::limits(std::size_t task) {
   return attempts_[task].limits;
 }
 
+void JobRunner::grant(std::size_t task, int threads) {
+  attempts_[task].threads = threads;
+  if (jobs_[task].step != Step::build) return;
+  // A build that does not hear of more threads is only slower.
+  outcome_or_error([&] {
+    executor_.set_jobs(jobs_[task].build->id,
+                       std::max(threads / attempts_[task].limits.threads_per_compiler, 1));
+    return std::nullopt;
+  });
+}
+
 std::optional<Outcome> JobRunner::execute(std::size_t task, int threads,
                                           const std::stop_token& stop) {
   Job& job = jobs_[task];
@@ -91,7 +102,7 @@ std::optional<Outcome> JobRunner::execute(std::size_t task, int threads,
     return job.step == Step::test ? test(job, attempt) : build(job, attempt, threads);
   });
   if (!outcome || outcome->status != Status::failed || !job.is_recorded()) return outcome;
-  const std::string retry = plan_retry(job, attempt, *outcome, threads);
+  const std::string retry = plan_retry(job, attempt, *outcome);
   if (retry.empty()) return outcome;
 
   setup_.services.observer.warning(
@@ -104,14 +115,14 @@ std::optional<Outcome> JobRunner::execute(std::size_t task, int threads,
   return std::nullopt;
 }
 
-std::string JobRunner::plan_retry(const Job& job, Attempt& attempt, const Outcome& outcome,
-                                  int threads) {
+std::string JobRunner::plan_retry(const Job& job, Attempt& attempt, const Outcome& outcome) {
   if (!wants_more_memory(job.step, outcome)) {
     const int allowed = setup_.matrix.run.retries;
     return may_retry(outcome, attempt.retries, allowed)
                ? fmt::format("({} of {})", ++attempt.retries, allowed)
                : "";
   }
+  const int threads = attempt.threads;
   const std::uint64_t had = attempt.limits.memory_per_thread;
   if (!memory_.learn(*job.build, {threads, had})) return {};
   if (threads > 1) return fmt::format("with {}", threads / 2);

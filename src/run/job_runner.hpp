@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -25,6 +26,7 @@ class JobRunner : public TaskRunner {
 
   std::optional<Outcome> prepare(std::size_t task, const std::stop_token& stop) override;
   Limits limits(std::size_t task) override;
+  void grant(std::size_t task, int threads) override;
   std::optional<Outcome> execute(std::size_t task, int threads,
                                  const std::stop_token& stop) override;
 
@@ -34,6 +36,7 @@ class JobRunner : public TaskRunner {
     Manifest manifest;
     Inspection inspection;  // Of a finish job.
     Limits limits;
+    std::atomic<int> threads = 0;  // Those that it has by now.
     int retries = 0;
     std::optional<FileLock> key_lock;
   };
@@ -46,7 +49,7 @@ class JobRunner : public TaskRunner {
                                  const std::function<std::optional<Outcome>()>& work);
   void record(Job& job, const JobLog& log, Outcome& outcome);
   /// How a failed job is to be tried again, in words; empty if it is not.
-  std::string plan_retry(const Job& job, Attempt& attempt, const Outcome& outcome, int threads);
+  std::string plan_retry(const Job& job, Attempt& attempt, const Outcome& outcome);
   Limits limits_of(const Job& job);
 
   // Its work, in job_work.cpp.

@@ -75,6 +75,7 @@ Outcome JobRunner::build(Job& job, Attempt& attempt, int threads) {
     spec.threads = threads;
     spec.threads_per_compiler = attempt.limits.threads_per_compiler;
     spec.most_threads = attempt.limits.threads;
+    spec.build_id = job.build->id;
     job.attempt.source_blob = spec.source_archive;
 
     StepResult result = executor_.run(cache_.as_stored(job.attempt), spec, log);

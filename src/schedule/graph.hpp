@@ -24,7 +24,7 @@ struct Job {
 
   bool has_ended = false;  // With the outcome `not-run`, it is left to another machine.
   Outcome outcome;
-  JobRecord attempt;  // This run's last, or the earlier one that it reuses.
+  JobRecord attempt;            // This run's last, or the earlier one that it reuses.
   const Job* lender = nullptr;  // The build of an older Python, whose attempt that is.
   Strings failed_attempts;
   CompileCounts compiles;

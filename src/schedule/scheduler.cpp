@@ -15,8 +15,8 @@ namespace {
 
 using Steady = std::chrono::steady_clock;
 
-/// A build keeps the threads that it starts with, so it waits this long to learn how many of its
-/// siblings are cached.
+/// A build gives no thread back, and only make and ninja take more. So it waits this long to learn
+/// how many of its siblings are cached.
 constexpr auto look_up_grace = std::chrono::seconds(2);
 constexpr auto tick = std::chrono::milliseconds(200);
 
@@ -41,6 +41,7 @@ class Scheduler {
       for (auto next_tick = Steady::now() + tick; done_ < tasks_.size();) {
         start_preparing();
         start_executing();
+        hand_out_idle_threads();
         start_testing();
         if (done_ < tasks_.size()) collect(next_tick);
         if (Steady::now() < next_tick) continue;
@@ -61,6 +62,7 @@ class Scheduler {
     std::vector<std::size_t> followers;
     int threads = 0;  // These two are held while it executes.
     std::uint64_t memory = 0;
+    Limits limits;
     bool is_testing = false;
     bool done = false;
   };
@@ -133,9 +135,32 @@ class Scheduler {
       if (cache_of(task) == Cache::cold) caches_[tasks_[task].family] = Cache::warming;
       to_execute_.erase(task);
       rivals_.erase(task);
-      hold(task, threads, limits.memory_per_thread * static_cast<std::uint64_t>(threads));
+      nodes_[task].limits = limits;
+      hold(task, threads);
+      runner_.grant(task, threads);
       spawn(task, [=, this] { return runner_.execute(task, threads, stop_.get_token()); });
     }
+  }
+
+  /// Threads that no waiting task could use go to the running builds, to each in turn.
+  void hand_out_idle_threads() {
+    const auto could_start = [&](std::size_t task) { return cache_of(task) != Cache::warming; };
+    if (budget_.local_threads > 0 || preparing_ > 0 || stop_.stop_requested() ||
+        used_threads_ >= budget_.threads || std::ranges::any_of(rivals_, could_start))
+      return;
+    std::set<std::size_t> grown;
+    for (int before = -1; std::exchange(before, used_threads_) != used_threads_;) {
+      for (const auto& [task, worker] : workers_) {
+        const Node& node = nodes_[task];
+        const int step = node.limits.threads_per_compiler;
+        if (!compiles(task) || node.threads == 0 || free_threads(node.limits) < step ||
+            (node.limits.threads > 0 && node.threads + step > node.limits.threads))
+          continue;
+        hold(task, node.threads + step);
+        grown.insert(task);
+      }
+    }
+    for (const std::size_t task : grown) runner_.grant(task, nodes_[task].threads);
   }
 
   /// How many tasks could start now, up to `most`. A family with a cold cache counts once.
@@ -152,14 +177,18 @@ class Scheduler {
     return std::max(count, 1);
   }
 
-  /// An even share of the threads that are free and that the free memory holds; 0 if too few.
+  /// Those that are free, and that the free memory holds.
+  [[nodiscard]] int free_threads(const Limits& limits) const {
+    const int free = std::max(budget_.threads - used_threads_, 0);
+    if (limits.memory_per_thread == 0) return free;
+    const std::uint64_t free_memory = budget_.memory - std::min(used_memory_, budget_.memory);
+    return static_cast<int>(
+        std::min(static_cast<std::uint64_t>(free), free_memory / limits.memory_per_thread));
+  }
+
+  /// An even share of the free threads; 0 if they are too few.
   [[nodiscard]] int threads_for(const Limits& limits) const {
-    int free = std::max(budget_.threads - used_threads_, 0);
-    if (limits.memory_per_thread > 0) {
-      const std::uint64_t free_memory = budget_.memory - std::min(used_memory_, budget_.memory);
-      free = static_cast<int>(
-          std::min(static_cast<std::uint64_t>(free), free_memory / limits.memory_per_thread));
-    }
+    const int free = free_threads(limits);
     const int most = limits.threads > 0 ? limits.threads : budget_.threads;
     const int step = std::min(limits.threads_per_compiler, most);
     const int rivals = count_rivals(free);
@@ -169,7 +198,9 @@ class Scheduler {
     return used_threads_ == 0 ? std::max(free, 1) : 0;
   }
 
-  void hold(std::size_t task, int threads, std::uint64_t memory) {
+  void hold(std::size_t task, int threads) {
+    const std::uint64_t memory =
+        nodes_[task].limits.memory_per_thread * static_cast<std::uint64_t>(threads);
     used_threads_ += threads - std::exchange(nodes_[task].threads, threads);
     used_memory_ += memory - std::exchange(nodes_[task].memory, memory);
   }
@@ -189,7 +220,7 @@ class Scheduler {
         caches_[tasks_[task].family] =
             outcome && succeeded(outcome->status) ? Cache::warm : Cache::cold;
       }
-      hold(task, 0, 0);
+      hold(task, 0);
       if (outcome) {
         finish(task, *outcome);
       } else if (tasks_[task].pool == Pool::test || tasks_[task].pool == Pool::gpu_test) {

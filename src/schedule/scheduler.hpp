@@ -40,6 +40,8 @@ class TaskRunner {
   virtual std::optional<Outcome> prepare(std::size_t task, const std::stop_token& stop) = 0;
   /// Asked when the task's turn comes, since its siblings may have shown what it needs.
   virtual Limits limits(std::size_t task) = 0;
+  /// Tells of the threads that a task holds: before it executes, and whenever they become more.
+  virtual void grant(std::size_t /*task*/, int /*threads*/) {}
   /// Empty if it is to be executed once more.
   virtual std::optional<Outcome> execute(std::size_t task, int threads,
                                          const std::stop_token& stop) = 0;

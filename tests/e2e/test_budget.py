@@ -61,6 +61,34 @@ def test_ninja_keeps_to_the_jobs_share(conda):
     assert conda.build_one()["status"] == "built"
 
 
+@pytest.mark.parametrize("tool", ["ninja", "make"])
+def test_a_build_tool_takes_the_threads_that_another_build_leaves(conda, tool):
+    # Each step notes how many are running. They go on until two have met.
+    conda.write(
+        "step",
+        """
+        [ -e met ] && exit
+        touch running/$1; sleep 0.5
+        [ $(ls running | wc -l) -lt 2 ] || ls running | wc -l >>met
+        sleep 0.1; rm running/$1
+        """,
+    )
+    steps = [f"s{n}" for n in range(400)]
+    conda.write("Makefile", f"all: {' '.join(steps)}\ns%: ; @sh step $@\n")
+    builds = "".join(f"build {step}: r\n" for step in steps)
+    conda.write("build.ninja", "rule r\n  command = sh step $out\n" + builds)
+    conda.matrix(f"""
+        matrix.n = ["short", "long"]
+        build = {{ before = "sleep 1", ccache = false }}
+        [[override]]
+        when.n = "long"
+        build.before = '''
+          mkdir running; touch CMakeCache.txt; test $MAX_JOBS = 1
+          {tool} -j$MAX_JOBS; grep 2 met; ! grep 3 met'''
+    """)
+    assert [cell["status"] for cell in conda.build("-j", "2")["cells"]] == ["built", "built"]
+
+
 @pytest.mark.parametrize("engine", ["sandbox", "podman"])
 def test_a_kill_for_memory_halves_the_jobs_and_is_remembered(request, conda, engine):
     if engine == "podman":

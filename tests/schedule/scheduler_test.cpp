@@ -1,5 +1,6 @@
 #include "schedule/scheduler.hpp"
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <latch>
@@ -22,6 +23,11 @@ class SchedulerTest : public testing::Test, public TaskRunner {
   }
 
   Limits limits(std::size_t /*task*/) override { return each; }
+
+  void grant(std::size_t task, int threads) override {
+    granted.at(task) = threads;
+    granted.at(task).notify_all();
+  }
 
   std::optional<Outcome> execute(std::size_t task, int threads,
                                  const std::stop_token& stop) override {
@@ -58,6 +64,7 @@ class SchedulerTest : public testing::Test, public TaskRunner {
   };
   std::stop_source source;
   std::map<std::size_t, int> given;
+  std::array<std::atomic<int>, 64> granted{};
   int most_threads = 0;
 
  private:
@@ -98,6 +105,32 @@ TEST_F(SchedulerTest, MemoryBoundsTheThreadsButNeverStarvesABuild) {
   most_threads = 0;
   EXPECT_THAT(run({64, gibibyte}), testing::Each("built"));
   EXPECT_EQ(most_threads, 1);
+}
+
+TEST_F(SchedulerTest, TheLastBuildIsGrantedWhatTheOthersLeaveWithinItsLimits) {
+  tasks.assign(2, build());
+  work = [&](std::size_t task, auto&) {
+    if (task == 1) granted[1].wait(4);
+    return Status::built;
+  };
+  run({8});
+  EXPECT_EQ(granted[1], 8);
+  each = {.threads = 6};
+  run({8});
+  EXPECT_EQ(granted[1], 6);
+  each = {.memory_per_thread = gibibyte};
+  run({64, 8 * gibibyte});
+  EXPECT_EQ(granted[1], 8);
+}
+
+TEST_F(SchedulerTest, ATaskWaitsForThoseThatMaySpareItWhateverTheirOutcome) {
+  tasks = {{.pool = Pool::compile, .after = {1}}, build()};
+  std::atomic<bool> has_ended = false;
+  work = [&](std::size_t task, auto&) {
+    return has_ended.exchange(true) && task == 0 ? Status::built : Status::failed;
+  };
+  EXPECT_THAT(run({8}), ElementsAre("built", "failed"));
+  EXPECT_EQ(given[1], 8);
 }
 
 TEST_F(SchedulerTest, ThreadsComeInWholeCompilers) {
