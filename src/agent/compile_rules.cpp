@@ -1,12 +1,10 @@
 #include "agent/compile_rules.hpp"
 
 #include <algorithm>
-#include <set>
 #include <vector>
 
 #include "agent/session.hpp"
 #include "compile/host_flags.hpp"
-#include "compile/preprocessed.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -96,6 +94,9 @@ Strings with_stable_unit_id(Strings arguments, const fs::path& folder) {
   };
   if (!has({"hip", "-xhip", "*.hip"}) || has({"-cuid=*", "-fuse-cuid=*"})) return arguments;
   Strings identity = without_options(arguments, {"-o", "-MF", "-MT", "-MQ"});
+  // Or one more target would change the code of the others.
+  std::erase_if(identity,
+                [](const std::string& word) { return word.starts_with("--offload-arch="); });
   // meson names its folder anew each time, and so has relative paths.
   if (!glob_matches("*/.mesonpy-*", folder)) identity.push_back(folder);
   arguments.push_back("-cuid=" + stable_id(identity));
@@ -152,24 +153,6 @@ std::string describe_include_folder(const std::string& folder, const fs::path& j
 bool may_be_header(const std::string& name) {
   return !contains(name, '.') || matches_any(name, {"*.[hH]", "*.h[hpx+]*", "*.cuh", "*.in[cl]",
                                                     "*.def", "*.[it]pp", "*.tcc"});
-}
-
-std::string with_all_headers(const std::string& depfile, const std::string& printed_headers) {
-  // The first rule alone: -MP adds an empty one for each header.
-  std::string rule;
-  for (const std::string& line : split(depfile, '\n')) {
-    rule += line;
-    if (!line.ends_with('\\')) break;
-    rule += '\n';
-  }
-  std::set<std::string> headers;
-  for (const std::string& line : tokens(printed_headers, "\n")) {
-    // Dots may show how deep it was included.
-    const std::size_t dots = std::min(line.find_first_not_of('.'), line.size() - 1);
-    headers.insert(line[dots] == ' ' ? line.substr(dots + 1) : line);
-  }
-  for (const std::string& header : headers) rule += " \\\n " + make_escape(header);
-  return rule + '\n';
 }
 
 }  // namespace wheelgrid

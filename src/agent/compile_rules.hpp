@@ -52,7 +52,4 @@ std::string describe_include_folder(const std::string& folder, const fs::path& j
 /// Whether a file of this name could be included.
 bool may_be_header(const std::string& name);
 
-/// clang's dependency file covers one pass. This adds the headers that it has printed for all.
-std::string with_all_headers(const std::string& depfile, const std::string& printed_headers);
-
 }  // namespace wheelgrid

@@ -54,24 +54,10 @@ CompileContext context_of(Variables env, const LauncherSettings& settings, const
           .places = {job / "cache/python", {"/opt", "/usr", job / "venv"}}};
 }
 
-/// clang's dependency file covers one of its passes. ccache needs the headers of all.
-Compiled compile_all_passes(const Strings& command, const CompileCall& call,
-                            CompileContext context) {
-  const fs::path headers = context.scratch / "headers";
-  context.env["CC_PRINT_HEADERS"] = "1";
-  context.env["CC_PRINT_HEADERS_FILE"] = headers;
-  const Compiled compiled = compile_plainly(command, context, "new or changed");
-  if (compiled.exit_code == 0 && fs::exists(headers) && !call.depfile.empty()) {
-    Owned::requested(call.depfile)
-        .write(with_all_headers(read_file(call.depfile), read_file(headers)));
-  }
-  return compiled;
-}
-
 Compiled compile(const std::string& kind, const Strings& command, const CompileContext& context) {
   if (kind == "nvcc") return compile_cuda(command, context);
   const CompileCall call = classify_call(command, {});
-  if (kind == "clang" && call.offloads) return compile_all_passes(command, call, context);
+  if (kind == "clang" && call.offloads) return compile_hip(command, call.depfile, context);
   return compile_host(command, context);
 }
 

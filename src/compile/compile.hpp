@@ -30,5 +30,9 @@ Compiled compile_plainly(const Strings& command, const CompileContext& context, 
 Compiled compile_host(const Strings& command, const CompileContext& context);
 /// Runs the steps of nvcc itself: each target's side by side, and each cached.
 Compiled compile_cuda(const Strings& command, const CompileContext& context);
+/// The same for clang's passes over a HIP file. Whatever else it offloads is compiled plainly.
+/// `depfile`, if any, gets the headers of every pass.
+Compiled compile_hip(const Strings& command, const std::string& depfile,
+                     const CompileContext& context);
 
 }  // namespace wheelgrid

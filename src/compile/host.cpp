@@ -11,11 +11,7 @@ ObjectKeys host_keys(const Strings& command, const HostFlags& flags, const Prepr
     append(common,
            {fs::current_path(), pack(without_options(command, {"-o", "-MF", "-MT", "-MQ"}))});
   }
-  // The compiler reads these and not the preprocessed text, in which columns have moved.
-  for (const std::string& file : source.files) {
-    if (!context.places.is_installed(file) && !context.places.is_python(file))
-      common.push_back(read_file(file));
-  }
+  append(common, project_texts(source, context.places));
   ObjectKeys keys{.exact = common};
   append(keys.exact, {"exact", source.text});
   if (!flags.records_source && source.depends_on_python_at_most(PythonUse::Extent::nothing)) {

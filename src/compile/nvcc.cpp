@@ -1,17 +1,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <map>
-#include <mutex>
 #include <set>
-#include <thread>
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
 #include "compile/host_flags.hpp"
 #include "compile/nvcc_plan.hpp"
-#include "compile/step.hpp"
+#include "compile/step_runner.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -33,11 +30,6 @@ class KeepFolder {
   ~KeepFolder() { ::close(descriptor); }
 };
 
-struct StepFailed : std::exception {
-  explicit StepFailed(Ran how) : ran(std::move(how)) {}
-  Ran ran;
-};
-
 class CudaCompile {
  public:
   CudaCompile(const Strings& command, CompileContext context)
@@ -52,8 +44,8 @@ class CudaCompile {
     host_ = read_host_flags({plan_.host.begin() + 1, plan_.host.end()});
     output_ = plan_.host.back();
     if (plan_.host.end()[-2] != "-o") throw NotUnderstood("the steps of this toolkit");
-    for_each_step([&](const NvccStep& step) { refuse_other_files(step.command); });
-    refuse_other_files(plan_.fatbinary);
+    for_each_step([&](const NvccStep& step) { check_files(step.command); });
+    check_files(plan_.fatbinary);
   }
 
   Compiled run() {
@@ -72,11 +64,11 @@ class CudaCompile {
     }
     File::standard_error().write(plan_.messages);
     if (keys) keep_object(*keys, output_, plan_.messages, *context_.cache);
-    return {.reason = reason()};
+    return {.reason = steps_.reason(sources_.at(plan_.cudafe.input))};
   }
 
  private:
-  using Work = std::function<std::string()>;  // Returns its messages.
+  using Work = StepRunner::Work;
 
   void for_each_step(const std::function<void(const NvccStep&)>& visit) const {
     visit(plan_.cudafe);
@@ -86,58 +78,24 @@ class CudaCompile {
     }
   }
 
-  /// No key would hold what is in them.
-  void refuse_other_files(const Strings& command) const {
-    for (const std::string& word :
-         without_options({command.begin() + 1, command.end()},
-                         {"--orig_src_file_name", "--orig_src_path_name"})) {
-      const std::string file = word.substr(word.find_first_of("=@") + 1);
-      std::error_code error;
-      if (fs::is_regular_file(file, error) && !context_.places.is_installed(file))
-        throw NotUnderstood(word);
-    }
-  }
-
-  /// The first failure ends the rest.
-  std::string side_by_side(const std::vector<Work>& works) {
-    Strings messages(works.size());
-    {
-      std::vector<std::jthread> threads;
-      for (std::size_t at = 0; at < works.size(); ++at) {
-        threads.emplace_back([&, at] {
-          try {
-            messages[at] = works[at]();
-          } catch (...) {
-            const std::scoped_lock lock(mutex_);
-            if (!failure_) failure_ = std::current_exception();
-            stop_.request_stop();
-          }
-        });
-      }
-    }
-    const std::scoped_lock lock(mutex_);
-    if (failure_) std::rethrow_exception(failure_);
-    return join(messages, "");
-  }
-
-  std::string execute(const Strings& command) const {
-    Ran ran = run_step(command, context_, stop_.get_token());
-    if (ran.exit_code != 0) throw StepFailed(std::move(ran));
-    return ran.messages;
+  void check_files(const Strings& command) const {
+    refuse_other_files(without_options({command.begin() + 1, command.end()},
+                                       {"--orig_src_file_name", "--orig_src_path_name"}),
+                       context_.places);
   }
 
   void preprocess() {
     std::vector<Work> works;
     for (const NvccStep& step : plan_.preprocessors) {
       works.emplace_back([this, &step, &source = sources_[step.outputs[0]]] {
-        const std::string messages = execute(step.command);
+        const std::string messages = steps_.execute(step.command);
         source = Preprocessed(read_file(step.outputs[0]), context_);
         if (source.files.empty()) throw NotUnderstood("its line markers");
         return messages;
       });
     }
     try {
-      plan_.messages += side_by_side(works);
+      plan_.messages += steps_.side_by_side(works);
     } catch (const StepFailed&) {
       // Should our folder be the cause, nvcc succeeds; if not, it soon says the same.
       throw NotUnderstood("an error of the preprocessor");
@@ -214,26 +172,16 @@ class CudaCompile {
   }
 
   std::string execute_or_restore(const NvccStep& step, bool is_device_pass = false) {
-    if (context_.cache == nullptr) return execute(step.command);
-    Strings key = key_of(step.command);
-    if (is_device_pass && !has_device_flag({"-g"}) &&
-        sources_.at(step.input).depends_on_python_at_most(PythonUse::Extent::host_code)) {
-      append(key, {"shared", sources_.at(step.input).python->text});
-    } else {
-      append(key, {"exact", read_file(step.input)});
-    }
-    ++steps_;
-    if (const auto found = context_.cache->find(key);
-        found && found->size() == step.outputs.size() + 1) {
-      for (std::size_t at = 0; at < step.outputs.size(); ++at)
-        write_file(step.outputs[at], found->at(at + 1));
-      ++restored_;
-      return found->front();
-    }
-    Strings files = {execute(step.command)};
-    for (const std::string& output : step.outputs) files.push_back(read_file(output));
-    context_.cache->keep(key, files);
-    return files[0];
+    return steps_.execute_or_restore(step.command, step.outputs, [&] {
+      Strings key = key_of(step.command);
+      if (is_device_pass && !has_device_flag({"-g"}) &&
+          sources_.at(step.input).depends_on_python_at_most(PythonUse::Extent::host_code)) {
+        append(key, {"shared", sources_.at(step.input).python->text});
+      } else {
+        append(key, {"exact", read_file(step.input)});
+      }
+      return key;
+    });
   }
 
   std::string compile_target(const NvccPlan::Target& target) {
@@ -241,7 +189,7 @@ class CudaCompile {
     std::vector<Work> works;
     for (const NvccStep& ptxas : target.ptxas)
       works.emplace_back([&] { return execute_or_restore(ptxas); });
-    return messages + side_by_side(works);
+    return messages + steps_.side_by_side(works);
   }
 
   void compile() {
@@ -249,20 +197,9 @@ class CudaCompile {
     for (const NvccPlan::Target& target : plan_.targets)
       works.emplace_back([&] { return compile_target(target); });
     works.emplace_back([&] { return execute_or_restore(plan_.cudafe); });
-    plan_.messages += side_by_side(works);
-    plan_.messages += execute(plan_.fatbinary);
-    plan_.messages += execute(plan_.host);
-  }
-
-  [[nodiscard]] std::string reason() const {
-    std::string text = "new or changed";
-    if (const auto& python = sources_.at(plan_.cudafe.input).python;
-        python && !python->reason.empty())
-      text += " for this Python: " + python->reason;
-    if (restored_ > 0)
-      text +=
-          "; " + std::to_string(restored_) + " of " + std::to_string(steps_) + " steps were cached";
-    return text;
+    plan_.messages += steps_.side_by_side(works);
+    plan_.messages += steps_.execute(plan_.fatbinary);
+    plan_.messages += steps_.execute(plan_.host);
   }
 
   CompileContext context_;
@@ -272,12 +209,7 @@ class CudaCompile {
   std::string output_;
   std::string module_id_;
   std::map<std::string, Preprocessed> sources_;
-  std::atomic<int> steps_ = 0;
-  std::atomic<int> restored_ = 0;
-
-  std::stop_source stop_;
-  std::mutex mutex_;  // Guards failure_.
-  std::exception_ptr failure_;
+  StepRunner steps_{context_};
 };
 
 }  // namespace

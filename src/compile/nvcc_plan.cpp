@@ -9,22 +9,11 @@
 namespace wheelgrid {
 namespace {
 
-constexpr std::string_view name_letters =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
-
 std::string value_after(const Strings& words, const std::string& option) {
-  const auto found = std::find(words.begin(), words.end(), option);
-  if (found == words.end() || found + 1 == words.end())
+  std::string value = value_of(words, option);
+  if (value.empty())
     throw NotUnderstood(fs::path(words.at(0)).filename().string() + " without " + option);
-  return found[1];
-}
-
-/// Takes `$NAME` off the front of `rest`.
-std::string take_variable(std::string_view& rest, const Variables& variables) {
-  const std::string name(rest.substr(0, rest.find_first_not_of(name_letters)));
-  if (!variables.contains(name)) throw NotUnderstood("a $ in its arguments");
-  rest.remove_prefix(name.size());
-  return variables.at(name);
+  return value;
 }
 
 /// The one intermediate file that follows no option of `known`.
@@ -128,39 +117,6 @@ void name_files_by_target(NvccPlan& plan, const std::string& folder) {
 
 }  // namespace
 
-Strings shell_words(std::string_view line, const Variables& variables) {
-  Strings words;
-  bool in_word = false;
-  char quote = 0;
-  while (!line.empty()) {
-    const char letter = line[0];
-    line.remove_prefix(1);
-    if (quote == 0 && (letter == ' ' || letter == '\t')) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (letter == quote) {
-      quote = 0;
-    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
-      quote = letter;
-    } else if (letter == '\\' && !line.empty() &&
-               (quote == 0 || (quote == '"' && contains(std::string_view("$`\"\\"), line[0])))) {
-      words.back() += line[0];
-      line.remove_prefix(1);
-    } else if (letter == '$' && quote == '"') {
-      words.back() += take_variable(line, variables);
-    } else if ((letter == '`' && quote != '\'') ||
-               (quote == 0 && contains(std::string_view("$;&|<>()*?[]{}~#"), letter))) {
-      throw NotUnderstood(std::string("a ") + letter + " in its arguments");
-    } else {
-      words.back() += letter;
-    }
-  }
-  if (quote != 0) throw NotUnderstood("a quote in its arguments");
-  return words;
-}
-
 NvccPlan parse_nvcc_plan(const std::string& dry_run, const std::string& folder) {
   constexpr std::string_view dependencies = "-- Filter Dependencies -- > ";
   NvccPlan plan;
@@ -170,7 +126,7 @@ NvccPlan parse_nvcc_plan(const std::string& dry_run, const std::string& folder) 
       continue;
     }
     const std::string line = printed.substr(3);
-    if (const std::size_t end = line.find_first_not_of(name_letters);
+    if (const std::size_t end = line.find_first_not_of(variable_letters);
         end != std::string::npos && line[end] == '=') {
       plan.variables[line.substr(0, end)] = line.substr(end + 1);
     } else if (line.starts_with(dependencies)) {

@@ -5,14 +5,9 @@
 
 #include "base/host.hpp"
 #include "base/text.hpp"
+#include "compile/dry_run.hpp"
 
 namespace wheelgrid {
-
-/// Says what of a call of nvcc is beyond us. The call then goes to nvcc as it is.
-struct NotUnderstood : std::exception {
-  explicit NotUnderstood(std::string thing) : cause(std::move(thing)) {}
-  std::string cause;
-};
 
 /// One program that nvcc would run. Its files are those in the folder of intermediate ones.
 struct NvccStep {
@@ -43,9 +38,6 @@ struct NvccPlan {
 
 /// `folder` is the --keep-dir. A target's files get names that do not depend on the other targets.
 NvccPlan parse_nvcc_plan(const std::string& dry_run, const std::string& folder);
-
-/// The words of a command as sh would make them. Throws for anything but words and variables.
-Strings shell_words(std::string_view line, const Variables& variables);
 
 /// What nvcc takes from its arguments, its files of options and its variables together.
 struct NvccFlags {

@@ -56,6 +56,24 @@ std::string make_escape(std::string_view file) {
   return replace_all(replace_all(replace_all(file, " ", "\\ "), "#", "\\#"), "$", "$$");
 }
 
+std::string with_all_headers(const std::string& depfile, const std::string& printed_headers) {
+  // The first rule alone: -MP adds an empty one for each header.
+  std::string rule;
+  for (const std::string& line : split(depfile, '\n')) {
+    rule += line;
+    if (!line.ends_with('\\')) break;
+    rule += '\n';
+  }
+  std::set<std::string> headers;
+  for (const std::string& line : tokens(printed_headers, "\n")) {
+    // Dots may show how deep it was included.
+    const std::size_t dots = std::min(line.find_first_not_of('.'), line.size() - 1);
+    headers.insert(line[dots] == ' ' ? line.substr(dots + 1) : line);
+  }
+  for (const std::string& header : headers) rule += " \\\n " + make_escape(header);
+  return rule + '\n';
+}
+
 bool Places::is_python(const fs::path& file) const {
   return is_within(file.lexically_normal(), python);
 }

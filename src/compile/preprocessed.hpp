@@ -28,6 +28,9 @@ bool assembler_reads_files(std::string_view text);
 /// A file's name as make reads it.
 std::string make_escape(std::string_view file);
 
+/// clang's dependency file covers one pass. This adds the headers that it has printed for all.
+std::string with_all_headers(const std::string& depfile, const std::string& printed_headers);
+
 /// Where the headers of a job lie.
 struct Places {
   std::string python;  // The folder of the Python's own.

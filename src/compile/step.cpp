@@ -46,6 +46,14 @@ Preprocessed::Preprocessed(std::string whole, const CompileContext& context)
     python = find_python_use(text, context.places);
 }
 
+Strings project_texts(const Preprocessed& source, const Places& places) {
+  Strings texts;
+  for (const std::string& file : source.files) {
+    if (!places.is_installed(file) && !places.is_python(file)) texts.push_back(read_file(file));
+  }
+  return texts;
+}
+
 std::optional<Compiled> restore_object(const ObjectKeys& keys, const fs::path& output,
                                        const StepCache& cache) {
   for (const Strings* key : {&keys.shared, &keys.exact}) {

@@ -33,6 +33,10 @@ struct Preprocessed {
   }
 };
 
+/// The project's own files among those of `source`. A compiler that reads them, and not the
+/// preprocessed text, sees other columns.
+Strings project_texts(const Preprocessed& source, const Places& places);
+
 /// The keys of one object: `exact` for this very text, and `shared`, if any, for all Pythons.
 struct ObjectKeys {
   Strings exact;

@@ -1,6 +1,7 @@
 #include "agent/compile_rules.hpp"
 
 #include "agent/launcher.hpp"
+#include "compile/preprocessed.hpp"
 #include "support/fixture.hpp"
 
 namespace wheelgrid {
@@ -45,6 +46,7 @@ TEST_F(CompileRulesTest, AHipFileIsNamedByWhatDecidesItsCode) {
   };
   EXPECT_THAT(id("-c a.hip"), testing::StartsWith("-cuid="));
   EXPECT_EQ(id("-c a.hip -o 311.o -MF x"), id("-c a.hip -o 312.o -MF y"));
+  EXPECT_EQ(id("-c a.hip --offload-arch=gfx90a"), id("-c a.hip --offload-arch=gfx942"));
   EXPECT_NE(id("-c a.hip -DA"), id("-c a.hip -DB"));
   EXPECT_EQ(id("-c a.hip -cuid=mine"), "-cuid=mine");
   EXPECT_EQ(id("-c a.cpp"), "a.cpp");
