@@ -20,9 +20,8 @@ bool mentions_stable_abi(const Snapshot& files, const Recipe& recipe) {
   for (const char* name : {"pyproject.toml", "setup.py", "setup.cfg", "Cargo.toml"})
     text += files.read(fs::path(recipe.package) / name, recipe.sources);
   const Strings words = {"abi3", "limited_api", "limited-api", "py-api"};
-  return std::any_of(words.begin(), words.end(), [&](const std::string& word) {
-    return text.find(word) != std::string::npos;
-  });
+  return std::any_of(words.begin(), words.end(),
+                     [&](const std::string& word) { return text.find(word) != std::string::npos; });
 }
 
 }  // namespace

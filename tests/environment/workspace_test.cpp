@@ -40,7 +40,7 @@ TEST_F(WorkspaceTest, ASecretIsInNoFileAndNoLog) {
 TEST_F(WorkspaceTest, PythonsShareRequirementsByLockAndACompilerCacheByToolchain) {
   matrix(
       "matrix = { python = ['3.11', '3.12'], compiler = ['gcc', 'clang'] }\nbuild.requires = "
-      "'helper'");
+      "'helper'\nbuild.env.FOR = '${{ python }}'");
   build();
   std::set<std::string> caches;
   for (const auto& call : engine->take(JobAction::build))

@@ -49,12 +49,13 @@ TEST_F(ExecutorsTest, AResultThatNobodyWaitedForIsTakenInOnceItCanBe) {
   left.pack({done, {parse_manifest(store->blobs.read(done.key)), done.source_blob}}, store->blobs);
   left.write_result(done, {done.outcome, done.outputs});
   write_file(left.log_file(), "on a node");
-  const std::string wheel = store->blobs.read(done.outputs.at(0).sha256);
+  Strings outputs;
+  for (const StoredFile& file : done.outputs) outputs.push_back(store->blobs.read(file.sha256));
   move_to_new_store();
 
   recover_slurm_jobs(path("spool"), store->jobs, store->blobs, observer);
   EXPECT_THAT(observer.warnings, HasSubstr("cannot take in"));
-  std::ignore = Blobs(left.folder()).put_text(wheel);
+  for (const std::string& bytes : outputs) std::ignore = Blobs(left.folder()).put_text(bytes);
   recover_slurm_jobs(path("spool"), store->jobs, store->blobs, observer);
   EXPECT_FALSE(fs::exists(left.folder()));
   EXPECT_THAT(log_of(build().cells[0]), HasSubstr("on a node"));
