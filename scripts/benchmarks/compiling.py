@@ -2,12 +2,11 @@
 
 import json
 import shutil
-import tarfile
 import tomllib
 import uuid
 from pathlib import Path
 
-from measure import PEERS, ROOT, WHEELGRID, Cost, compare, measure, run, say
+from measure import PEERS, ROOT, WHEELGRID, Cost, compare, measure, run, say, unpack_sdist
 from peer import Cibuildwheel
 
 KERNEL = """
@@ -96,12 +95,10 @@ def cmake_project(work: Path) -> None:
     say(
         f"one Python: {one.seconds:.1f} s; five take {five.seconds / one.seconds:.2f} times as long"
     )
-    compare("five Pythons", five, "with ccache", peer.build(source, variables, with_ccache=True))
+    peer.compare("five Pythons", five, source, variables)
     again = measure(WHEELGRID, "build", "--out", "../wheelhouse", *cache, folder=source, runs=5)
-    compare(
-        "unchanged", again, "with a warm ccache", peer.build(source, variables, with_ccache=True)
-    )
-    compare("five Pythons", five, "stock", peer.build(source, variables, with_ccache=False))
+    compare("unchanged", again, "with a warm ccache", peer.build(source, variables, "ccache"))
+    compare("five Pythons", five, "stock", peer.build(source, variables))
     with open(source / "sort0.cu", "a") as kernel:
         kernel.write("int edited() { return 1; }\n")
     edited = build(source, *cache)
@@ -123,22 +120,11 @@ def torch_extension(work: Path) -> None:
     ours = build(source, *new_cache())
     say(f"compiles of kernels.cu: {times_compiled(source, ours, 'kernels.cu')}")
     variables = {"TORCH_CUDA_ARCH_LIST": "8.0;9.0", "FORCE_CUDA": "1"}
-    compare("three Pythons", ours, "with ccache", peer.build(source, variables, with_ccache=True))
+    peer.compare("three Pythons", ours, source, variables)
 
 
 def cross_compile(work: Path) -> None:
-    run(
-        PEERS / "pip",
-        "download",
-        "--no-deps",
-        "--no-binary=kiwisolver",
-        "--dest",
-        work,
-        "kiwisolver==1.4.8",
-    )
-    with tarfile.open(work / "kiwisolver-1.4.8.tar.gz") as sdist:
-        sdist.extractall(work)
-    source = work / "kiwisolver-1.4.8"
+    source = unpack_sdist(work, "kiwisolver", "1.4.8")
     matrix = (
         "matrix = { arch = 'aarch64', compiler = 'gcc-14', python = '3.13' }\nbuild.ccache = false"
     )

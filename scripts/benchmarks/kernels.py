@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from compiling import build, install_toolchains, new_cache
-from measure import ROOT, WHEELGRID, Cost, compare, measure, say
+from measure import PEERS, ROOT, WHEELGRID, Cost, compare, measure, run, say, unpack_sdist
 from peer import Cibuildwheel
 
 HEAVY = """
@@ -43,12 +43,12 @@ from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 setup(ext_modules=[CUDAExtension("twice", ["twice.cu"])], cmdclass={"build_ext": BuildExtension})
 """
-ONE_FILE_PYPROJECT = """
-project = { name = "twice", version = "1" }
+TORCH_BUILD_SYSTEM = """
 [build-system]
 requires = ["setuptools", "ninja", "torch==2.6.0"]
 build-backend = "setuptools.build_meta"
 """
+ONE_FILE_PYPROJECT = 'project = { name = "twice", version = "1" }' + TORCH_BUILD_SYSTEM
 
 
 def write_project(work: Path, files: dict[str, str]) -> Path:
@@ -100,8 +100,38 @@ def kernels_and_binding(work: Path) -> None:
         "TORCH_CUDA_ARCH_LIST": ";".join(targets),
         "NVCC_APPEND_FLAGS": f"--threads={len(os.sched_getaffinity(0))}",
     }
+    Cibuildwheel(work, pythons, "12.4").compare("five Pythons", ours, source, variables)
+
+
+def torch_cluster(work: Path) -> None:
+    source = unpack_sdist(work, "torch-cluster", "1.6.3")
+    pythons = ["3.10", "3.11", "3.12"]
+    (source / "pyproject.toml").write_text(TORCH_BUILD_SYSTEM)
+    (source / "wheelgrid.toml").write_text(
+        f"matrix.python = {pythons}\n"
+        "build = { accel = 'cu124', gpu-archs = ['8.0', '9.0'], env.FORCE_ONLY_CUDA = '1' }"
+    )
+    install_toolchains(source)
     peer = Cibuildwheel(work, pythons, "12.4")
-    compare("five Pythons", ours, "with ccache", peer.build(source, variables, with_ccache=True))
+    # torch's headers include those of these libraries.
+    libraries = ["cublas-cu12==12.4.5.8", "cusparse-cu12==12.3.1.170", "cusolver-cu12==11.6.1.9"]
+    packages = ["nvidia-" + name for name in [*libraries, "curand-cu12==10.3.5.147"]]
+    run(PEERS / "pip", "install", "--no-deps", "--target", work / "libraries", *packages)
+    headers = [peer.cuda / "targets/x86_64-linux/include", *work.glob("libraries/nvidia/*/include")]
+
+    ours = build(source, *new_cache())
+    first, *further = sorted((c["seconds"] for c in json.loads(ours.output)["cells"]), reverse=True)
+    say(f"three Pythons: {ours.seconds:.1f} s, of which the first takes {first:.1f} s")
+    say("each further one takes " + " and ".join(f"{s / first:.2f}" for s in further) + " of that")
+    say(f"compiles: {json.loads(ours.output)['compiler_cache']['misses']}")
+    variables = {
+        "FORCE_ONLY_CUDA": "1",
+        "CPATH": ":".join(map(str, headers)),
+        "TORCH_CUDA_ARCH_LIST": "8.0;9.0",
+        "NVCC_APPEND_FLAGS": f"--threads={len(os.sched_getaffinity(0))}",
+    }
+    # Every file includes Python.h, so neither cache could have a hit.
+    compare("three Pythons", ours, "with no cache", peer.build(source, variables))
 
 
 def processor_times() -> tuple[int, int]:

@@ -15,6 +15,7 @@ BENCHMARKS = {
     "cmake": compiling.cmake_project,
     "torch": compiling.torch_extension,
     "binding": kernels.kernels_and_binding,
+    "cluster": kernels.torch_cluster,
     "targets": kernels.heavy_file,
     "busy": kernels.busy_cores,
     "cross": compiling.cross_compile,

@@ -1,12 +1,19 @@
 """Runs commands, times them, and prints comparisons."""
 
+import html
 import os
+import re
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
+import urllib.parse
+import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
+
+from pip._internal.models.index import PyPI
 
 ROOT = Path(__file__).resolve().parents[2]
 WHEELGRID = Path(os.environ.get("WHEELGRID_BINARY") or ROOT / "build/wheelgrid")
@@ -65,3 +72,15 @@ def conda_prefix(folder: Path, *arguments: str) -> Path:
         *arguments,
     )
     return folder
+
+
+def unpack_sdist(work: Path, name: str, version: str) -> Path:
+    """Not `pip download`, which runs setup.py, and so would need torch here."""
+    stem = f"{name.replace('-', '_')}-{version}"
+    page = f"{os.environ.get('PIP_INDEX_URL', PyPI.simple_url).rstrip('/')}/{name}/"
+    links = re.findall(r'href="([^"#]+)', urllib.request.urlopen(page).read().decode())
+    link = next(link for link in links if link.endswith(f"/{stem}.tar.gz"))
+    download = urllib.request.urlopen(urllib.parse.urljoin(page, html.unescape(link)))
+    with tarfile.open(fileobj=download, mode="r|gz") as sdist:
+        sdist.extractall(work)
+    return work / stem

@@ -5,15 +5,23 @@ import shlex
 import ssl
 from pathlib import Path
 
-from measure import CACHE, ROOT, Cost, conda_prefix, measure, run, say
+from measure import CACHE, ROOT, Cost, compare, conda_prefix, measure, run, say
 
 CIBUILDWHEEL = ROOT / "build/tools/cibuildwheel/bin"
+CACHES = ("ccache", "sccache")
+# In some virtual machines crun refuses the cgroups, and root may not raise its limits.
+CONTAINERS_CONF = """
+containers.default_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]
+engine.runtime = "runc"
+"""
 
 
 class Cibuildwheel:
     """It is spared what wheelgrid does: it neither repairs nor audits, and installs with uv."""
 
     def __init__(self, work: Path, pythons: list[str], cuda: str) -> None:
+        (work / "containers.conf").write_text(CONTAINERS_CONF)
+        os.environ["CONTAINERS_CONF"] = str(work / "containers.conf")
         run(ROOT / "scripts/make-images", "base")
         say(
             run(CIBUILDWHEEL / "pip", "show", "cibuildwheel")
@@ -23,7 +31,7 @@ class Cibuildwheel:
         self.work = work
         self.pythons = pythons
         compiler = ["gxx_impl_linux-64=13", "sysroot_linux-64=2.28"]
-        self.tools = conda_prefix(work / "tools", *compiler, "cmake", "ninja", "ccache", "uv")
+        self.tools = conda_prefix(work / "tools", *compiler, "cmake", "ninja", "uv", *CACHES)
         runtime = ["cuda-cudart-dev", "cuda-cudart-static", "cuda-driver-dev"]
         self.cuda = conda_prefix(work / "cuda", f"cuda-version={cuda}", "cuda-nvcc-impl", *runtime)
 
@@ -35,7 +43,11 @@ class Cibuildwheel:
             packages = [f"python={version}", "pip", "python-build"]
             conda_prefix(work / "python" / name, f"--relocate-prefix=/opt/python/{name}", *packages)
 
-    def build(self, source: Path, variables: dict[str, str], with_ccache: bool) -> Cost:
+    def compare(self, work: str, ours: Cost, source: Path, variables: dict[str, str]) -> None:
+        for cache in CACHES:
+            compare(work, ours, f"with {cache}", self.build(source, variables, cache))
+
+    def build(self, source: Path, variables: dict[str, str], cache: str = "") -> Cost:
         certificates = os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile
         mounts = {
             self.work: self.work,
@@ -54,17 +66,19 @@ class Cibuildwheel:
             "MAX_JOBS": str(len(os.sched_getaffinity(0))),
             **variables,
         }
-        if with_ccache:
+        if cache:
             # The quickest settings found. They can return stale objects, which wheelgrid's cannot.
             environment |= {
                 "CCACHE_DIR": f"{self.work}/ccache",
                 "CCACHE_NOHASHDIR": "1",
-                "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
-                "CMAKE_CUDA_COMPILER_LAUNCHER": "ccache",
-                "PYTORCH_NVCC": "ccache nvcc",
+                "SCCACHE_DIR": f"{self.work}/sccache",
+                "SCCACHE_SERVER_UDS": "/tmp/sccache.socket",
+                "CMAKE_CXX_COMPILER_LAUNCHER": cache,
+                "CMAKE_CUDA_COMPILER_LAUNCHER": cache,
+                "PYTORCH_NVCC": f"{cache} {self.cuda}/bin/nvcc",
             }
         assignments = [f"{name}={shlex.quote(value)}" for name, value in environment.items()]
-        arguments = ["--network=host", "--entrypoint=", "--ulimit=host"]
+        arguments = ["--network=host", "--entrypoint="]
         arguments += [f"-v{a}:{b}" for a, b in mounts.items()]
         settings = {
             "CIBW_BUILD": " ".join(
