@@ -1,5 +1,7 @@
 """wheelgrid runs clang's passes over a HIP file itself, and gives the bytes that clang would."""
 
+import zlib
+
 import pytest
 
 pytestmark = pytest.mark.xdist_group("podman")
@@ -8,9 +10,8 @@ pytestmark = pytest.mark.xdist_group("podman")
 KERNEL = """
     #include <hip/hip_runtime.h>
     #include <Python.h>
-    static_assert(sizeof "SEED", "");
     namespace { __global__ void hidden(float* out) { *out = sinf(*out); } }
-    __global__ void kernel(int* out) { int unused; *out = VALUE; }
+    __global__ void kernel(int* out) { int unused; *out = SEED + VALUE; }
     void start() { hidden<<<1, 1>>>(nullptr); kernel<<<1, 1>>>(nullptr); }
 """
 BINDING = 'extern "C" PyObject* module() { return PyLong_FromLong(1); }'
@@ -37,8 +38,10 @@ def hip(conda, podman):
         outputs = "done"
     """)
 
+    kernel = KERNEL.replace("SEED", str(zlib.crc32(bytes(conda.top)) // 4))
+
     def run(flags, *cells, value="1", more=""):
-        conda.write("a.hip", KERNEL.replace("SEED", conda.top.name).replace("VALUE", value) + more)
+        conda.write("a.hip", kernel.replace("VALUE", value) + more)
         conda.write("build.sh", SCRIPT.replace("FLAGS", flags))
         return [
             cell["compiler_cache"]["files"][0]["reason"] for cell in conda.build(*cells)["cells"]

@@ -82,7 +82,11 @@ def test_all_pythons_get_one_torch_or_a_warning(conda, served, newest_for, warns
     publish_helper(index, "1.0", "torch", "cp311-none-any" if warns else "py3-none-any")
     conda.matrix(f"""
         matrix.python = ["3.11", "3.12"]
-        build = {{ index-url = '{url}', requires = 'torch', before = 'python -m torch' }}
+        [build]
+        index-url = '{url}'
+        requires = 'torch'
+        before = 'python -m torch'
+        env.FOR_PYTHON = '${{{{ python }}}}'
     """)
     conda.build("3.11")
     publish_helper(index, "2.0", "torch", f"{newest_for}-none-any")
