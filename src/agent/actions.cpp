@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/activation.hpp"
+#include "agent/compile_rules.hpp"
 #include "agent/discovery.hpp"
 #include "agent/jobserver.hpp"
 #include "agent/routing.hpp"
@@ -204,11 +205,12 @@ void install_requirements(Session& session) {
   }
   if (fetch.may_build) {
     session.run(command);
-    return;
+  } else {
+    // A failure here is not the last word.
+    append(command, {"--only-binary", ":all:"});
+    std::fputs(run_uv_quietly(session, command).c_str(), stdout);
   }
-  // A failure here is not the last word.
-  append(command, {"--only-binary", ":all:"});
-  std::fputs(run_uv_quietly(session, command).c_str(), stdout);
+  date_headers(fetch.destination);
 }
 
 }  // namespace

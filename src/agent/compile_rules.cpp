@@ -1,5 +1,7 @@
 #include "agent/compile_rules.hpp"
 
+#include <utime.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -153,6 +155,19 @@ std::string describe_include_folder(const std::string& folder, const fs::path& j
 bool may_be_header(const std::string& name) {
   return !contains(name, '.') || matches_any(name, {"*.[hH]", "*.h[hpx+]*", "*.cuh", "*.in[cl]",
                                                     "*.def", "*.[it]pp", "*.tcc"});
+}
+
+void date_headers(const fs::path& folder) {
+  constexpr std::time_t year_1981 = 347'155'200;
+  constexpr std::size_t thirty_years = 946'080'000;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_symlink() || !entry.is_regular_file() || !may_be_header(entry.path().filename()))
+      continue;
+    const std::size_t hash = std::hash<std::string>()(entry.path().lexically_relative(folder));
+    const utimbuf times{year_1981, year_1981 + static_cast<std::time_t>(hash % thirty_years)};
+    // A hard link into uv's cache may be another user's, who has done the same.
+    ::utime(entry.path().c_str(), &times);
+  }
 }
 
 }  // namespace wheelgrid

@@ -52,4 +52,9 @@ std::string describe_include_folder(const std::string& folder, const fs::path& j
 /// Whether a file of this name could be included.
 bool may_be_header(const std::string& name);
 
+/// For `#pragma once`, gcc takes two files with the same text and time for one. So what it reads
+/// would depend on the second in which each was installed. This gives each header under `folder` a
+/// time that follows from its path.
+void date_headers(const fs::path& folder);
+
 }  // namespace wheelgrid

@@ -44,6 +44,24 @@ def test_each_compiler_builds_its_own_requirement_from_an_sdist(conda, served):
         assert compiler in conda.run("logs", compiler).split("native by")[1].splitlines()[0]
 
 
+def test_what_gcc_reads_does_not_depend_on_when_a_header_was_installed(conda, served):
+    index, url = served
+    name = "twins-1.0-py3-none-any.whl"
+    files = {f"twins/{twin}.h": b"#pragma once\nint twin;\n" for twin in "ab"}
+    (index / "twins").mkdir()
+    write_zip(index / "twins" / name, wheel_files(name, files))
+    conda.write("both.c", "#include <a.h>\n#include <b.h>\n")
+    conda.matrix(f"""
+        [build]
+        requires = "twins"
+        index-url = "{url}"
+        before = '''
+          twins=$(python -c "import twins; print(*twins.__path__)")
+          test $(gcc -E -I$twins both.c | grep -c "int twin") = 2'''
+    """)
+    assert conda.build_one()["status"] == "built"
+
+
 def test_the_installer_reads_the_markers(conda, served):
     index, url = served
     needs = {

@@ -83,7 +83,9 @@ TEST_F(KeysTest, WhatTheBackendAsksForIsLockedUntilARefresh) {
 }
 
 TEST_F(KeysTest, LaterPythonsAndTestsGetTheTorchOfTheFirstBuild) {
-  matrix("matrix.python = ['3.11', '3.12']\nbuild.requires = 'torch'");
+  matrix(
+      "matrix.python = ['3.11', '3.12']\nbuild = { requires = 'torch', env.FOR = '${{ python }}' "
+      "}");
   build({"3.11"});
   engine->newest_package = "2.0";
   const CellRecord later =
