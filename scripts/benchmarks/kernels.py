@@ -59,6 +59,11 @@ def write_project(work: Path, files: dict[str, str]) -> Path:
     return source
 
 
+def say_compiles(cost: Cost) -> None:
+    for file in json.loads(cost.output)["compiler_cache"]["files"]:
+        say(f"{file['file']}, {file['seconds']:.0f} s: {file['reason']}")
+
+
 def heavy_file(work: Path) -> None:
     matrix = "build = { accel = 'cu126', outputs = 'heavy.o' }"
     pyproject = "build-system.requires = []"
@@ -94,8 +99,7 @@ def kernels_and_binding(work: Path) -> None:
     install_toolchains(source)
     ours = build(source, *new_cache())
     say(f"five Pythons: {ours.seconds:.1f} s")
-    for file in json.loads(ours.output)["compiler_cache"]["files"]:
-        say(f"{file['seconds']:.0f} s: {file['reason']}")
+    say_compiles(ours)
     variables = {
         "TORCH_CUDA_ARCH_LIST": ";".join(targets),
         "NVCC_APPEND_FLAGS": f"--threads={len(os.sched_getaffinity(0))}",
@@ -112,7 +116,7 @@ def torch_cluster(work: Path) -> None:
         "build = { accel = 'cu124', gpu-archs = ['8.0', '9.0'], env.FORCE_ONLY_CUDA = '1' }"
     )
     install_toolchains(source)
-    peer = Cibuildwheel(work, pythons, "12.4")
+    peer = Cibuildwheel(work, pythons[:1], "12.4")
     # torch's headers include those of these libraries.
     libraries = ["cublas-cu12==12.4.5.8", "cusparse-cu12==12.3.1.170", "cusolver-cu12==11.6.1.9"]
     packages = ["nvidia-" + name for name in [*libraries, "curand-cu12==10.3.5.147"]]
@@ -120,18 +124,20 @@ def torch_cluster(work: Path) -> None:
     headers = [peer.cuda / "targets/x86_64-linux/include", *work.glob("libraries/nvidia/*/include")]
 
     ours = build(source, *new_cache())
-    first, *further = sorted((c["seconds"] for c in json.loads(ours.output)["cells"]), reverse=True)
+    first = json.loads(ours.output)["cells"][0]["seconds"]
     say(f"three Pythons: {ours.seconds:.1f} s, of which the first takes {first:.1f} s")
-    say("each further one takes " + " and ".join(f"{s / first:.2f}" for s in further) + " of that")
-    say(f"compiles: {json.loads(ours.output)['compiler_cache']['misses']}")
+    say(f"each further one adds {(ours.seconds - first) / 2 / first:.2f} of that")
+    say_compiles(ours)
     variables = {
         "FORCE_ONLY_CUDA": "1",
         "CPATH": ":".join(map(str, headers)),
         "TORCH_CUDA_ARCH_LIST": "8.0;9.0",
         "NVCC_APPEND_FLAGS": f"--threads={len(os.sched_getaffinity(0))}",
     }
-    # Every file includes Python.h, so neither cache could have a hit.
-    compare("three Pythons", ours, "with no cache", peer.build(source, variables))
+    # Every file includes Python.h, so the peer starts from nothing for each Python.
+    one = peer.build(source, variables)
+    say(f"the peer takes {one.seconds:.1f} s for one Python")
+    say(f"against three times that: {3 * one.seconds / ours.seconds:.2f} times as fast")
 
 
 def processor_times() -> tuple[int, int]:

@@ -47,8 +47,9 @@ class HipCompile {
       return {.exit_code = failed.ran.exit_code};
     }
     File::standard_error().write(plan_.messages);
-    if (keys) keep_object(*keys, output, plan_.messages, *context_.cache);
-    return {.reason = steps_.reason(sources_.back())};
+    std::string reason = steps_.reason(sources_.back());
+    if (keys) reason += keep_object(*keys, output, plan_.messages, *context_.cache);
+    return {.reason = reason};
   }
 
  private:

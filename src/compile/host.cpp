@@ -59,8 +59,9 @@ Compiled compile_host(const Strings& command, const CompileContext& context) {
   if (const auto hit = restore_object(keys, flags.output, *context.cache)) return *hit;
   const Ran ran = run_step(command, context);
   File::standard_error().write(ran.messages);
-  if (ran.exit_code == 0) keep_object(keys, flags.output, ran.messages, *context.cache);
-  return {.exit_code = ran.exit_code, .reason = reason_to_compile(flags, source)};
+  std::string reason = reason_to_compile(flags, source);
+  if (ran.exit_code == 0) reason += keep_object(keys, flags.output, ran.messages, *context.cache);
+  return {.exit_code = ran.exit_code, .reason = reason};
 }
 
 }  // namespace wheelgrid

@@ -63,8 +63,9 @@ class CudaCompile {
       return {.exit_code = failed.ran.exit_code};
     }
     File::standard_error().write(plan_.messages);
-    if (keys) keep_object(*keys, output_, plan_.messages, *context_.cache);
-    return {.reason = steps_.reason(sources_.at(plan_.cudafe.input))};
+    std::string reason = steps_.reason(sources_.at(plan_.cudafe.input));
+    if (keys) reason += keep_object(*keys, output_, plan_.messages, *context_.cache);
+    return {.reason = reason};
   }
 
  private:

@@ -70,12 +70,13 @@ std::optional<Compiled> restore_object(const ObjectKeys& keys, const fs::path& o
   return std::nullopt;
 }
 
-void keep_object(const ObjectKeys& keys, const fs::path& output, const std::string& messages,
-                 const StepCache& cache) {
-  if (!fs::is_regular_file(output)) return;
+std::string keep_object(const ObjectKeys& keys, const fs::path& output, const std::string& messages,
+                        const StepCache& cache) {
+  if (!fs::is_regular_file(output)) return {};
   const Strings files = {messages, read_file(output)};
-  cache.keep(keys.shared.empty() || needs_python_symbols(files[1]) ? keys.exact : keys.shared,
-             files);
+  const bool is_tied = !keys.shared.empty() && needs_python_symbols(files[1]);
+  cache.keep(keys.shared.empty() || is_tied ? keys.exact : keys.shared, files);
+  return is_tied ? "; its headers put code for this Python into its object" : "";
 }
 
 }  // namespace wheelgrid

@@ -46,7 +46,8 @@ struct ObjectKeys {
 /// Writes the object and repeats its messages, if the cache has it.
 std::optional<Compiled> restore_object(const ObjectKeys& keys, const fs::path& output,
                                        const StepCache& cache);
-void keep_object(const ObjectKeys& keys, const fs::path& output, const std::string& messages,
-                 const StepCache& cache);
+/// Returns what to add to the reason for the compile.
+std::string keep_object(const ObjectKeys& keys, const fs::path& output, const std::string& messages,
+                        const StepCache& cache);
 
 }  // namespace wheelgrid
