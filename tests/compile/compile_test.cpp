@@ -64,6 +64,12 @@ TEST_F(CompileTest, PythonsShareAnObjectThatUsesNothingOfThem) {
   }
 }
 
+TEST_F(CompileTest, AnObjectThatNeedsAPythonsSymbolSaysSo) {
+  write("py/Python.h", "int PyInner(void);\nint outer(void) { return PyInner(); }\n");
+  write("a.c", "#include <Python.h>\nint a = 1;");
+  EXPECT_THAT(compile().reason, HasSubstr("its headers put code for this Python into its object"));
+}
+
 TEST_F(CompileTest, WhatTheTextDoesNotShowIsNeverAHit) {
   write("data", "1");
   write("a.c", "asm(\".incbin \\\"" + path("data").string() + "\\\"\");");
