@@ -33,23 +33,10 @@ class HipCompile {
   }
 
   Compiled run(const std::string& depfile) {
-    const fs::path output = value_of(plan_.host, "-o");
     preprocess(depfile);
     plan_.host = without_dependencies(plan_.host);
-    const std::optional<ObjectKeys> keys = object_keys();
-    if (keys) {
-      if (const auto hit = restore_object(*keys, output, *context_.cache)) return *hit;
-    }
-    try {
-      compile();
-    } catch (const StepFailed& failed) {
-      File::standard_error().write(failed.ran.messages);
-      return {.exit_code = failed.ran.exit_code};
-    }
-    File::standard_error().write(plan_.messages);
-    std::string reason = steps_.reason(sources_.back());
-    if (keys) reason += keep_object(*keys, output, plan_.messages, *context_.cache);
-    return {.reason = reason};
+    return steps_.make_object(value_of(plan_.host, "-o"), object_keys(), sources_.back(),
+                              [&] { return compile(); });
   }
 
  private:
@@ -89,10 +76,7 @@ class HipCompile {
     }
     Strings headers;
     for (const Preprocessed& source : sources_) {
-      if (source.files.empty() ||
-          !std::all_of(source.files.begin(), source.files.end(),
-                       [](const std::string& file) { return fs::is_regular_file(file); }))
-        throw NotUnderstood("its line markers");
+      if (!source.names_real_files()) throw NotUnderstood("its line markers");
       if (assembler_reads_files(source.text)) throw NotUnderstood(".incbin or .include");
       append(headers, source.files);
     }
@@ -150,13 +134,13 @@ class HipCompile {
     });
   }
 
-  void compile() {
+  std::string compile() {
     std::vector<StepRunner::Work> works;
     for (std::size_t index = 0; index < plan_.targets.size(); ++index)
       works.emplace_back([this, index] { return compile_target(index); });
     plan_.messages += steps_.side_by_side(works);
     plan_.messages += steps_.execute(plan_.bundle);
-    plan_.messages += steps_.execute(plan_.host);
+    return plan_.messages + steps_.execute(plan_.host);
   }
 
   CompileContext context_;

@@ -50,10 +50,7 @@ Compiled compile_host(const Strings& command, const CompileContext& context) {
     return plainly("an error of the preprocessor");
   const Preprocessed source(read_file(text), context);
   if (assembler_reads_files(source.text)) return plainly(".incbin or .include");
-  if (source.files.empty() ||
-      !std::all_of(source.files.begin(), source.files.end(),
-                   [](const auto& file) { return fs::is_regular_file(file); }))
-    return plainly("its line markers");
+  if (!source.names_real_files()) return plainly("its line markers");
 
   const ObjectKeys keys = host_keys(command, flags, source, context);
   if (const auto hit = restore_object(keys, flags.output, *context.cache)) return *hit;

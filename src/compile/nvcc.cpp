@@ -52,20 +52,8 @@ class CudaCompile {
     preprocess();
     write_dependencies();
     write_module_id();
-    const std::optional<ObjectKeys> keys = object_keys();
-    if (keys) {
-      if (const auto hit = restore_object(*keys, output_, *context_.cache)) return *hit;
-    }
-    try {
-      compile();
-    } catch (const StepFailed& failed) {
-      File::standard_error().write(failed.ran.messages);
-      return {.exit_code = failed.ran.exit_code};
-    }
-    File::standard_error().write(plan_.messages);
-    std::string reason = steps_.reason(sources_.at(plan_.cudafe.input));
-    if (keys) reason += keep_object(*keys, output_, plan_.messages, *context_.cache);
-    return {.reason = reason};
+    return steps_.make_object(output_, object_keys(), sources_.at(plan_.cudafe.input),
+                              [&] { return compile(); });
   }
 
  private:
@@ -193,14 +181,14 @@ class CudaCompile {
     return messages + steps_.side_by_side(works);
   }
 
-  void compile() {
+  std::string compile() {
     std::vector<Work> works;
     for (const NvccPlan::Target& target : plan_.targets)
       works.emplace_back([&] { return compile_target(target); });
     works.emplace_back([&] { return execute_or_restore(plan_.cudafe); });
     plan_.messages += steps_.side_by_side(works);
     plan_.messages += steps_.execute(plan_.fatbinary);
-    plan_.messages += steps_.execute(plan_.host);
+    return plan_.messages + steps_.execute(plan_.host);
   }
 
   CompileContext context_;

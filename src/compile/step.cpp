@@ -46,6 +46,12 @@ Preprocessed::Preprocessed(std::string whole, const CompileContext& context)
     python = find_python_use(text, context.places);
 }
 
+bool Preprocessed::names_real_files() const {
+  return !files.empty() && std::all_of(files.begin(), files.end(), [](const std::string& file) {
+    return fs::is_regular_file(file);
+  });
+}
+
 Strings project_texts(const Preprocessed& source, const Places& places) {
   Strings texts;
   for (const std::string& file : source.files) {

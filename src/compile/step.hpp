@@ -28,6 +28,8 @@ struct Preprocessed {
   Strings files;
   std::optional<PythonUse> python;  // If it includes a header of Python's.
 
+  /// Whether it has line markers, and each of `files` is there.
+  [[nodiscard]] bool names_real_files() const;
   [[nodiscard]] bool depends_on_python_at_most(PythonUse::Extent extent) const {
     return python && python->extent <= extent;
   }

@@ -51,6 +51,24 @@ std::string StepRunner::execute_or_restore(const Strings& command, const Strings
   return files[0];
 }
 
+Compiled StepRunner::make_object(const fs::path& output, const std::optional<ObjectKeys>& keys,
+                                 const Preprocessed& host_pass, const Work& compile) const {
+  if (keys) {
+    if (const auto hit = restore_object(*keys, output, *context_.cache)) return *hit;
+  }
+  std::string messages;
+  try {
+    messages = compile();
+  } catch (const StepFailed& failed) {
+    File::standard_error().write(failed.ran.messages);
+    return {.exit_code = failed.ran.exit_code};
+  }
+  File::standard_error().write(messages);
+  Compiled compiled{.reason = reason(host_pass)};
+  if (keys) compiled.reason += keep_object(*keys, output, messages, *context_.cache);
+  return compiled;
+}
+
 std::string StepRunner::reason(const Preprocessed& host_pass) const {
   std::string text = "new or changed";
   if (host_pass.python && !host_pass.python->reason.empty())

@@ -14,7 +14,7 @@ struct StepFailed : std::exception {
   Ran ran;
 };
 
-/// Runs the steps of one compile. Each function returns the messages of what it ran, or throws
+/// Runs the steps of one compile. Work returns the messages of what it ran, or throws
 /// StepFailed. Threads may share it.
 class StepRunner {
  public:
@@ -29,10 +29,14 @@ class StepRunner {
   std::string execute_or_restore(const Strings& command, const Strings& outputs,
                                  const std::function<Strings()>& key);
 
+  /// Takes the object from the cache, or else has `compile` write it. Prints the messages.
+  Compiled make_object(const fs::path& output, const std::optional<ObjectKeys>& keys,
+                       const Preprocessed& host_pass, const Work& compile) const;
+
+ private:
   /// Why a file was compiled, and how much of that was spared.
   [[nodiscard]] std::string reason(const Preprocessed& host_pass) const;
 
- private:
   const CompileContext& context_;
   std::atomic<int> steps_ = 0;
   std::atomic<int> restored_ = 0;
