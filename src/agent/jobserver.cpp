@@ -37,9 +37,10 @@ int count_in(const fs::path& file) {
 JobServer::JobServer(const Session& session) : session_(session) {
   const fs::path count = session.order.launchers.job_count;
   const fs::path pipe = session.job.path() / "state/jobserver";
-  if (count.empty() || count_in(count) == 0 || ::mkfifo(pipe.c_str(), 0600) != 0) return;
+  const int jobs = count.empty() ? 0 : count_in(count);
+  if (jobs == 0 || ::mkfifo(pipe.c_str(), 0600) != 0) return;
   pipe_.emplace(pipe, O_RDWR);
-  raise_to(count_in(count));
+  raise_to(jobs);
   watcher_ = std::jthread([this, count](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);

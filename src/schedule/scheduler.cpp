@@ -60,8 +60,7 @@ class Scheduler {
     std::size_t unmet = 0;
     std::vector<std::size_t> dependents;
     std::vector<std::size_t> followers;
-    int threads = 0;  // These two are held while it executes.
-    std::uint64_t memory = 0;
+    int threads = 0;  // Held while it executes, each with the memory that `limits` gives it.
     Limits limits;
     bool is_testing = false;
     bool done = false;
@@ -199,10 +198,10 @@ class Scheduler {
   }
 
   void hold(std::size_t task, int threads) {
-    const std::uint64_t memory =
-        nodes_[task].limits.memory_per_thread * static_cast<std::uint64_t>(threads);
-    used_threads_ += threads - std::exchange(nodes_[task].threads, threads);
-    used_memory_ += memory - std::exchange(nodes_[task].memory, memory);
+    Node& node = nodes_[task];
+    used_memory_ -= node.limits.memory_per_thread * static_cast<std::uint64_t>(node.threads);
+    used_memory_ += node.limits.memory_per_thread * static_cast<std::uint64_t>(threads);
+    used_threads_ += threads - std::exchange(node.threads, threads);
   }
 
   void collect(Steady::time_point deadline) {
