@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/discovery.hpp"
+#include "agent/rocm_tools.hpp"
 #include "base/error.hpp"
 
 namespace wheelgrid {
@@ -106,6 +107,7 @@ void Activation::use_toolkit() {
   if (promise_.accel == "rocm") {
     env["ROCM_PATH"] = env["ROCM_HOME"] = toolkit_;
     env["HIP_PLATFORM"] = "amd";
+    use_rocm_tools(session_, toolkit_);
     return;
   }
   env["CUDA_HOME"] = env["CUDA_PATH"] = toolkit_;

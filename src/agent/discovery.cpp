@@ -128,6 +128,9 @@ std::string describe_root(const Session& session) {
                     text_if_there(toolkit / ".info/version"));
   }
   lines.push_back("libc " + answer({"getconf", "GNU_LIBC_VERSION"}));
+  for (const std::string tool : {"cmake", "git", "ninja"}) {
+    if (session.order.in_image && !session.find(tool)) lines.push_back("lacks " + tool);
+  }
   std::string text;
   for (const std::string& line : lines) text += replace_all(line, "\n", " ") + '\n';
   return text;

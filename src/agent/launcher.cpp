@@ -171,6 +171,8 @@ Variables ccache_variables(Variables env, const std::string& kind, const Launche
 
 int launch(const fs::path& file, Strings arguments, Variables env, const fs::path& job) {
   const Strings lines = split(read_file(file), '\n');
+  if (const auto families = env.find("WHEELGRID_FAMILY_TARGETS"); families != env.end())
+    arguments = with_family_targets(std::move(arguments), families->second);
   if (!lines.at(2).empty()) arguments.insert(arguments.begin(), lines[2]);
   const Strings given(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
   forget_ninja_jobserver(env);

@@ -9,6 +9,7 @@
 #include "agent/actions.hpp"
 #include "agent/jobserver.hpp"
 #include "agent/launcher.hpp"
+#include "agent/rocm_tools.hpp"
 #include "base/error.hpp"
 #include "base/owned.hpp"
 #include "base/spawn.hpp"
@@ -37,6 +38,8 @@ int dispatch(const Strings& words) {
     run_build_tool(words[1], words[2], words[3], from(4), host_variables());
   if (words.size() > 3 && words[0] == "replace")
     return run_and_replace(words[1], words[2], from(3));
+  if (words.size() > 2 && words[0] == "rocm")
+    return run_rocm_tool(words[1], words[2], from(3), host_variables());
   if (words.size() != 2 || words[0] != "run") throw Error("only wheelgrid runs this program");
   ::umask(022);
   return carry_out(parse_order(read_file(words[1])), host_variables());

@@ -8,10 +8,10 @@ namespace wheelgrid {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Promise, arch, python, compiler, compiler_major, compiler_max,
                                    has_compiler, accel, accel_version)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tools, python, cc, cxx, toolkit, is_minimal_cuda, binutils,
-                                   path_before, path_after, variables, links_with_compiler,
-                                   search_paths, test_libraries, repair_libraries, repair_commands,
-                                   uv, ccache)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tools, python, cc, cxx, clang_options, hip_clang, toolkit,
+                                   is_minimal_cuda, binutils, path_before, path_after, variables,
+                                   links_with_compiler, search_paths, test_libraries,
+                                   repair_libraries, repair_commands, uv, ccache)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Backend, name, path, installed, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fetch, cache, options, prereleases, at_hand, layout, destination,
                                    may_build)

@@ -32,7 +32,9 @@ struct Tools {
   std::string python;
   Strings cc;  // These two are commands.
   Strings cxx;
-  std::string toolkit;  // The folder that has bin/nvcc, or ROCm's.
+  std::string clang_options;  // A file that has any clang use their sysroot and C++ library.
+  Strings hip_clang;          // The command behind the compilers of a ROCm that is put together.
+  std::string toolkit;        // The folder that has bin/nvcc, or ROCm's.
   /// Its nvcc is a launcher already, and it has no headers of cuBLAS and its kin.
   bool is_minimal_cuda = false;
   std::map<std::string, std::string> binutils;  // Paths, by the names that they get on PATH.

@@ -72,7 +72,8 @@ void route_gpu_compiler(Session& session, const fs::path& toolkit) {
   const Order& order = session.order;
   const bool may_wrap = order.launchers.may_change_root && order.tools.toolkit.empty();
   const Owned cache = session.job / "cache";
-  if (order.promise.accel == "rocm" && !(may_wrap && wrap_hip_clang(session, toolkit / "llvm/bin")))
+  if (order.promise.accel == "rocm" && order.tools.hip_clang.empty() &&
+      !(may_wrap && wrap_hip_clang(session, toolkit / "llvm/bin")))
     session.env["CMAKE_HIP_COMPILER_LAUNCHER"] = cache.path() / "launch-clang";
   if (order.promise.accel != "cuda" || order.tools.is_minimal_cuda ||
       (may_wrap && wrap_root_nvcc(toolkit)))

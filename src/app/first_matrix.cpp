@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "config/setting.hpp"
 #include "util/toml.hpp"
 #include "wheel/metadata.hpp"
 
@@ -39,8 +40,7 @@ std::string matrix_table(const ProjectTraits& project) {
         "accel = [{}\"{}\"]\n",
         project.follows_force_cuda || !project.cuda_switch.empty() ? "\"cpu\", " : "", usual_cuda);
   }
-  if (project.has_hip)
-    text += "# For its HIP code, add \"rocm6.2.4\" to accel; that takes podman or docker.\n";
+  if (project.has_hip) text += "# For its HIP code, add \"rocm6.1\" to accel.\n";
   if (!project.has_cuda && !project.builds_on_torch) text += "# arch = [\"x86_64\", \"aarch64\"]\n";
   return text + "# compiler = [\"gcc\", \"clang\"]\n";
 }
@@ -49,7 +49,8 @@ std::string matrix_table(const ProjectTraits& project) {
 
 std::string first_matrix(const ProjectTraits& project, const std::string& source) {
   std::string text =
-      "# `wheelgrid plan` lists these cells, and `wheelgrid build` builds and tests them.\n";
+      "# `wheelgrid plan` lists these cells, and `wheelgrid build` builds and tests them.\n" +
+      fmt::format("schema = {}\n\n", newest_schema);
   if (source != "." || project.package != ".") {
     text += "[project]\n";
     if (source != ".") text += "source = " + toml_quote(source) + '\n';

@@ -92,6 +92,7 @@ void discard_entry(const fs::path& cache, const Owned& entry) {
   if (kind != "toolchains" && kind != "requirements") return;
   (is_marked ? discard_downloads : discard_first_release_downloads)(
       cache, kind == "toolchains" ? "conda" : "uv");
+  if (kind == "toolchains") discard_downloads(cache, "pieces");
 }
 
 }  // namespace

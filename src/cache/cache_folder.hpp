@@ -16,7 +16,8 @@ std::optional<Owned> find_cache_entry(const fs::path& path);
 /// Makes it if it is not there. Throws if something else is.
 Owned make_cache_entry(const fs::path& path);
 
-/// What micromamba ("conda") or uv has fetched. Installed files are hard links into it.
+/// What micromamba ("conda"), uv or wheelgrid itself ("pieces") has fetched. Installed files may be
+/// hard links into it.
 fs::path downloads_of(const fs::path& cache, const std::string& tool);
 void discard_downloads(const fs::path& cache, const std::string& tool);
 

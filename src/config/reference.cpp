@@ -26,9 +26,15 @@ constexpr const char* toolkits = R"(
 [what wheelgrid knows](toolchains.md#gpu-toolkits).
 )";
 
-std::string default_text(const Setting& setting, int schema) {
-  const Default given = setting.default_in(schema);
-  return given.value != nullptr ? fmt::format("`{}`", given.value) : given.words;
+std::string default_text(const Setting& setting) {
+  Strings texts;
+  for (const Default& given : setting.defaults) {
+    const std::string value = given.value != nullptr ? fmt::format("`{}`", given.value) : "";
+    const std::string schema =
+        setting.defaults.size() > 1 ? fmt::format("Schema {}: ", texts.size() + 1) : "";
+    texts.push_back(schema + value + given.words);
+  }
+  return join(texts, ". ");
 }
 
 std::string effect_text(const Setting& setting) {
@@ -40,21 +46,15 @@ std::string effect_text(const Setting& setting) {
 }  // namespace
 
 std::string settings_reference() {
-  std::string head = "| Key | Meaning |";
-  std::string rule = "|---|---|";
-  for (int schema = 1; schema <= newest_schema; ++schema) {
-    head += newest_schema == 1 ? " Default |" : fmt::format(" Default in schema {} |", schema);
-    rule += "---|";
-  }
   std::string text = introduction;
   std::string table;
   for (const Setting& setting : all_settings()) {
-    if (std::exchange(table, setting.table()) != setting.table())
-      text += fmt::format("\n## {}\n\n{} Runs again |\n{}---|\n", table, head, rule);
-    text += fmt::format("| `{}` | {}. |", setting.name, setting.help);
-    for (int schema = 1; schema <= newest_schema; ++schema)
-      text += ' ' + default_text(setting, schema) + " |";
-    text += ' ' + effect_text(setting) + " |\n";
+    if (std::exchange(table, setting.table()) != setting.table()) {
+      text += fmt::format(
+          "\n## {}\n\n| Key | Meaning | Default | Runs again |\n|---|---|---|---|\n", table);
+    }
+    text += fmt::format("| `{}` | {}. | {} | {} |\n", setting.name, setting.help,
+                        default_text(setting), effect_text(setting));
   }
   return replace_all(text, "|  |", "| |") + toolkits;
 }

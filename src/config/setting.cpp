@@ -1,6 +1,7 @@
 #include "config/setting.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace wheelgrid {
 
@@ -33,6 +34,9 @@ Settings default_settings(int schema, const std::vector<Setting>& table) {
     if (const char* value = setting.default_in(schema).value)
       setting.store(settings, {.text = value, .key = setting.key()});
   }
+  // An image has the last word over this default, but not over a toolchain that is stated.
+  for (StepSettings* step : {&settings.cell.build, &settings.cell.test})
+    step->default_toolchain = std::exchange(step->recipe.toolchain, {}).accel;
   return settings;
 }
 

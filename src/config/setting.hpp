@@ -48,7 +48,7 @@ enum class Effect {
 
 struct Default {
   const char* value = nullptr;  // As the matrix file would state it.
-  const char* words = "";       // For the manual, where the code works it out.
+  const char* words = "";       // For the manual: what the code works out, or adds to `value`.
 };
 
 /// A member that a key can hold.
@@ -82,7 +82,7 @@ struct Setting {
   [[nodiscard]] Default default_in(int schema) const;
 };
 
-constexpr int newest_schema = 1;
+constexpr int newest_schema = 2;
 
 /// In the order in which they must be stored: `build.accel` before `build.gpu-archs`.
 const std::vector<Setting>& all_settings();

@@ -96,7 +96,7 @@ std::vector<SettingRow> rows() {
     {"*.container-args", field(texts, &Recipe::container_args), {}, S::part, E::job,
      "More arguments for the engine's `run`"},
     {"*.toolchain", field(toolchain, &Recipe::toolchain),
-     {derived("`system` with an image, else `conda`")}, S::part, E::job,
+     {{"conda", "; `system` with an image"}, {"managed", "; `system` with an image"}}, S::part, E::job,
      "[Where the tools come from](toolchains.md), or a table of that for `python`, `compiler` and `accel`"},
     {"*.packages", field(specs, &Recipe::packages), {}, S::part, E::job,
      "More conda-forge packages"},

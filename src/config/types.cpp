@@ -128,7 +128,7 @@ constexpr Type<std::map<std::string, Strings>> entries = {
     Shape::entries,
     [](In v, std::map<std::string, Strings>& table) { table[v.key] = as_texts(v); }};
 constexpr Type<std::vector<Requirement>> requirements = {Shape::requirements, read_requirements};
-constexpr Type<Toolchain> toolchain = {Shape::toolchain, read_toolchain, "conda system"};
+constexpr Type<Toolchain> toolchain = {Shape::toolchain, read_toolchain, "managed conda system"};
 constexpr Type<PythonVersion> python = {Shape::string, assign<as_python>, "3.12"};
 constexpr Type<Arch> arch = {Shape::string, assign<as_arch>, "x86_64 aarch64"};
 constexpr Type<Compiler> compiler = {Shape::string, assign<as_compiler>, "gcc clang"};

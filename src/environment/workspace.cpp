@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "cache/cache_folder.hpp"
+#include "engine/network.hpp"
 #include "environment/embedded.hpp"
-#include "environment/network.hpp"
 #include "source/snapshot.hpp"
 #include "toolchain/layers.hpp"
 #include "toolchain/toolchain.hpp"

@@ -7,8 +7,30 @@
 
 namespace wheelgrid {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Package, name, version, url, sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ImageLock, id, digest)
+
+void to_json(nlohmann::json& out, const Package& package) {
+  out["name"] = package.name;
+  out["version"] = package.version;
+  out["url"] = package.url;
+  out["sha256"] = package.sha256;
+  if (package.size > 0) out["size"] = package.size;
+  if (!package.is_piece()) return;
+  out["source"] = package.source;
+  out["arch"] = package.arch;
+  out["layout"] = package.layout;
+}
+
+void from_json(const nlohmann::json& in, Package& package) {
+  read_member(in, "name", package.name);
+  read_member(in, "version", package.version);
+  read_member(in, "url", package.url);
+  read_member(in, "sha256", package.sha256);
+  read_member(in, "source", package.source);
+  read_member(in, "arch", package.arch);
+  read_member(in, "size", package.size);
+  read_member(in, "layout", package.layout);
+}
 
 void to_json(nlohmann::json& out, const LayerLock& lock) {
   out["provider"] = lock.provider;

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "config/setting.hpp"
 #include "config/values.hpp"
 #include "github/axis_names.hpp"
 #include "matrix/axes.hpp"
@@ -131,7 +132,7 @@ ImportedMatrix import_workflow(const SourceText& workflow, const std::string& jo
                                         fs::path(workflow.name).filename().string()));
   if (!imported.left_out.empty()) imported.text += "\n# Not carried over:";
   for (const std::string& item : imported.left_out) imported.text += "\n#   " + printable(item);
-  imported.text += "\n\n[matrix]\n" + table;
+  imported.text += fmt::format("\nschema = {}\n\n[matrix]\n{}", newest_schema, table);
   if (strategy.fail_fast)
     imported.text +=
         "\n[run]\nfail-fast = true  # as on GitHub; without it, a failed cell stops no other\n";

@@ -33,7 +33,7 @@ class OutlineReader {
       }
       throw error_at(
           schema.where, fmt::format("schema {} is not known", schema.text),
-          fmt::format("this wheelgrid reads schema = {}; a later one needs a newer wheelgrid",
+          fmt::format("this wheelgrid reads up to schema = {}; a later one needs a newer wheelgrid",
                       newest_schema));
     });
     with(document, "toolkit",

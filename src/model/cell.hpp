@@ -27,6 +27,7 @@ using Axes = std::vector<AxisValue>;
 /// The `build` or `test` table of one cell, with overrides and templates applied.
 struct StepSettings {
   Recipe recipe;  // Planning fills in the toolchain, the default image and the limits of toolkits.
+  std::string default_toolchain;  // For the pieces that it does not state, where it has no image.
   Limits limits;
   Strings needs;
   std::vector<std::size_t> inputs;  // The part cells that `needs` comes to.

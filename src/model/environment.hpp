@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <vector>
@@ -9,11 +10,26 @@
 
 namespace wheelgrid {
 
+/// Where packages come from.
+namespace source {
+constexpr const char* conda = "conda";
+constexpr const char* pypi = "pypi";
+constexpr const char* debian = "deb";
+}  // namespace source
+
 struct Package {
   std::string name;
   std::string version;
-  std::string url;
+  std::string url;  // Debian's is a path in any mirror.
   std::string sha256;
+
+  // Only a piece, of which some files are taken, has these. See model/toolkit_recipe.hpp.
+  std::string source;
+  Arch arch = Arch::x86_64;
+  std::uint64_t size = 0;  // 0 where its index does not say.
+  Strings layout;
+
+  [[nodiscard]] bool is_piece() const { return !source.empty(); }
 };
 
 /// The exact packages of one folder of tools.
@@ -31,6 +47,7 @@ constexpr const char* python = "python";
 constexpr const char* compiler = "compiler";
 constexpr const char* toolkit = "sdk";
 constexpr const char* packages = "packages";  // Those of `build.packages`.
+constexpr const char* build_tools = "tools";  // Those that an image lacks.
 constexpr const char* repair = "repair";
 constexpr const char* uv = "uv";
 constexpr const char* ccache = "ccache";

@@ -56,16 +56,26 @@ Variables gpu_variables(const Accel& accel, const Strings& gpu_archs) {
   variables["FORCE_CUDA"] = "1";
   const std::string list = join(gpu_archs, ";");
   if (accel.kind == Accel::Kind::rocm) {
-    variables["PYTORCH_ROCM_ARCH"] = variables["GPU_TARGETS"] = list;
+    // For torch, CMake projects and flash-attention; for hipcc and CuPy; for xformers.
+    for (const char* name : {"PYTORCH_ROCM_ARCH", "GPU_TARGETS", "AMDGPU_TARGETS", "GPU_ARCHS"})
+      variables[name] = list;
+    variables["HCC_AMDGPU_TARGET"] = join(gpu_archs, ",");
+    variables["HIP_ARCHITECTURES"] = join(gpu_archs, " ");
     return variables;
   }
   Strings cmake;
+  Strings torch;
+  Strings families;
   for (const std::string& arch : gpu_archs) {
     const CudaTarget target = parse_cuda_target(arch).value();
+    // torch refuses an `f`. The launcher puts it back into what torch tells nvcc.
+    torch.push_back(replace_all(arch, "f", ""));
+    if (target.suffix == "f") families.push_back(std::to_string(target.capability));
     cmake.push_back(
         fmt::format("{}{}{}", target.capability, target.suffix, target.ptx ? "" : "-real"));
   }
-  variables["TORCH_CUDA_ARCH_LIST"] = list;
+  variables["TORCH_CUDA_ARCH_LIST"] = join(torch, ";");
+  if (!families.empty()) variables["WHEELGRID_FAMILY_TARGETS"] = join(families, " ");
   variables["CUDAARCHS"] = join(cmake, ";");
   return variables;
 }

@@ -34,7 +34,7 @@ constexpr const char* own_files = ".files";
 /// manifest another result; its jobs then run again.
 namespace behaviour {
 /// What the agent does, and what a build, a repair or a test is given.
-constexpr const char* job = "2";
+constexpr const char* job = "3";
 /// What the finish step checks or changes.
 constexpr const char* finish = "4";
 /// Of a build that wheelgrid did not run.

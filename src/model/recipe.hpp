@@ -19,6 +19,7 @@ struct Toolchain {
   static constexpr const char* none = "none";      // A test has no compiler unless it asks.
   /// Of whatever the matrix names no other for.
   static constexpr const char* usual = "conda";
+  static constexpr const char* managed = "managed";  // By a recipe, or else its maker's image.
 
   std::string python;  // Each is empty until planning, unless it is stated.
   std::string compiler;

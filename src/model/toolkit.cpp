@@ -6,6 +6,9 @@
 #include <map>
 #include <utility>
 
+#include "model/recipe.hpp"
+#include "model/toolkit_recipe.hpp"
+
 namespace wheelgrid {
 namespace {
 
@@ -69,16 +72,41 @@ Strings default_gpu_archs(const Accel& accel) {
   return {"7.0", "7.5", "8.0+PTX"};
 }
 
-std::string default_image(const Accel& accel) {
-  if (accel.kind == Accel::Kind::rocm) {
-    return fmt::format("docker.io/rocm/dev-ubuntu-22.04:{}-complete",
-                       accel.patch == 0 ? accel.series() : accel.version());
+std::optional<MakerImage> maker_image(const Target& target, const std::string& toolchain) {
+  const Accel& accel = target.accel;
+  const bool is_rocm = accel.kind == Accel::Kind::rocm;
+  const bool is_managed = toolchain == Toolchain::managed;
+  const bool has_packages = is_managed ? toolkit_recipe(accel, target.arch, target.arch).has_value()
+                                       : !is_rocm && accel.major >= 12;
+  if (!accel.has_toolkit() || has_packages) return std::nullopt;
+  // The gcc of both makers' images with glibc 2.28 is 8.
+  if (!is_rocm) {
+    return MakerImage{fmt::format("docker.io/nvidia/cuda:{}.{}-devel-rockylinux8", accel.series(),
+                                  accel.patch.value_or(0)),
+                      4};
   }
-  if (accel.kind == Accel::Kind::cuda && accel.major < 12) {
-    return fmt::format("docker.io/nvidia/cuda:{}.{}-devel-rockylinux8", accel.series(),
-                       accel.patch.value_or(0));
-  }
-  return {};
+  const std::string tag =
+      (accel.patch == 0 ? accel.series() : accel.version()) +
+      (std::pair(accel.major, accel.minor) < std::pair(7, 14) ? "-complete" : "-full");
+  // Matrices that ask for no managed toolchain may have hooks that are written for Ubuntu.
+  if (!is_managed) return MakerImage{"docker.io/rocm/dev-ubuntu-22.04:" + tag, 6, true};
+  return MakerImage{"docker.io/rocm/dev-almalinux-8:" + tag, 6,
+                    target.compiler.family == Compiler::Family::clang};
+}
+
+DriverNeeds driver_needs(const Accel& accel) {
+  // From NVIDIA's release notes. Machine code runs on any driver of its toolkit's major version.
+  static const std::map<std::pair<int, int>, const char*, std::greater<>> first_drivers = {
+      {{11, 0}, "450.80.02"}, {{11, 8}, "520.61.05"}, {{12, 0}, "525.60.13"},
+      {{12, 1}, "530.30.02"}, {{12, 2}, "535.54.03"}, {{12, 3}, "545.23.06"},
+      {{12, 4}, "550.54.14"}, {{12, 5}, "555.42.02"}, {{12, 6}, "560.28.03"},
+      {{12, 8}, "570.26"},    {{12, 9}, "575.51.03"}, {{13, 0}, "580"},
+      {{13, 1}, "590.44.01"}};
+  const auto driver_of = [&](int minor) -> std::string {
+    const auto row = first_drivers.lower_bound({accel.major, minor});
+    return accel.kind != Accel::Kind::cuda || row == first_drivers.end() ? "" : row->second;
+  };
+  return {driver_of(0), driver_of(accel.minor)};
 }
 
 }  // namespace wheelgrid

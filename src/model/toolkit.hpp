@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/text.hpp"
@@ -20,7 +21,21 @@ ToolkitLimits toolkit_limits(const Accel& accel);
 /// The `gpu-archs` of a cell that states none.
 Strings default_gpu_archs(const Accel& accel);
 
-/// The maker's public image for a toolkit that conda-forge lacks; empty for any other.
-std::string default_image(const Accel& accel);
+/// The public image of a toolkit's maker, for one that no packages give.
+struct MakerImage {
+  std::string name;
+  int gigabytes = 0;          // A rough guess at what a pull fetches.
+  bool has_compiler = false;  // One of the cell's family that is new enough.
+};
+
+/// `toolchain` is "conda" or "managed". Empty where that needs no image.
+std::optional<MakerImage> maker_image(const Target& target, const std::string& toolchain);
+
+/// The oldest Linux drivers that run what a CUDA toolkit makes, such as "525.60.13".
+struct DriverNeeds {
+  std::string for_machine_code;
+  std::string for_ptx;
+};
+DriverNeeds driver_needs(const Accel& accel);
 
 }  // namespace wheelgrid

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "format/key.hpp"
+#include "model/toolkit_recipe.hpp"
 #include "util/sha256.hpp"
 #include "util/units.hpp"
 
@@ -17,21 +18,41 @@ void sort_unique(Strings& list) {
   list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
-void choose_toolchain(Recipe& recipe) {
-  const Accel& accel = recipe.target.accel;
+/// Where conda-forge has all that a recipe names, a managed cell has the key of a conda one.
+void narrow_managed(Recipe& recipe) {
+  const Target& target = recipe.target;
   Toolchain& from = recipe.toolchain;
-  const char* usual = recipe.image.empty() ? Toolchain::usual : Toolchain::system;
-  const char* usual_compiler = usual;
-  if (recipe.image.empty() && from.accel.empty() && !default_image(accel).empty()) {
-    recipe.image = default_image(accel);
-    usual = Toolchain::system;
-    // NVIDIA's image has only gcc 8; AMD's has both compilers.
-    if (accel.kind == Accel::Kind::rocm) usual_compiler = Toolchain::system;
+  const auto toolkit = toolkit_recipe(target.accel, target.arch, Arch::x86_64);
+  if (from.python == Toolchain::managed) from.python = Toolchain::usual;
+  if (from.compiler == Toolchain::managed && target.arch == Arch::x86_64)
+    from.compiler = Toolchain::usual;
+  if (from.accel != Toolchain::managed) return;
+  if (!toolkit || toolkit->pieces.empty()) {
+    from.accel = toolkit ? Toolchain::usual : Toolchain::system;
+  } else if (target.accel.kind == Accel::Kind::rocm) {
+    if (recipe.max_gcc == 0) recipe.max_gcc = rocm_max_gcc;
+    if (recipe.max_clang == 0) recipe.max_clang = rocm_llvm;
   }
-  if (from.python.empty()) from.python = usual;
-  if (from.compiler.empty()) from.compiler = usual_compiler;
-  if (from.accel.empty()) from.accel = usual;
-  if (!accel.has_toolkit()) from.accel = Toolchain::usual;
+}
+
+/// Returns the image that it has given the recipe, if any.
+std::optional<MakerImage> choose_toolchain(Recipe& recipe, const std::string& by_default) {
+  Toolchain& from = recipe.toolchain;
+  std::optional<MakerImage> image;
+  if (recipe.image.empty() && (from.accel.empty() || from.accel == Toolchain::managed))
+    image = maker_image(recipe.target, from.accel.empty() ? by_default : from.accel);
+  if (image) {
+    recipe.image = image->name;
+    if (from.python == Toolchain::managed) from.python.clear();
+    if (from.compiler.empty() || from.compiler == Toolchain::managed)
+      from.compiler = image->has_compiler ? Toolchain::system : Toolchain::usual;
+  }
+  for (std::string* piece : {&from.python, &from.compiler, &from.accel}) {
+    if (piece->empty()) *piece = recipe.image.empty() ? by_default : Toolchain::system;
+  }
+  if (!recipe.target.accel.has_toolkit()) from.accel = Toolchain::usual;
+  narrow_managed(recipe);
+  return image;
 }
 
 /// A job count is a limit, even where it is written as a variable.
@@ -114,7 +135,7 @@ class Planner {
   }
 
  private:
-  [[nodiscard]] Recipe complete(const StepSettings& step) const {
+  [[nodiscard]] Recipe complete(const StepSettings& step) {
     Recipe recipe = step.recipe;
     Accel& accel = recipe.target.accel;
     // A label with no toolkit builds what `cpu` builds.
@@ -124,12 +145,28 @@ class Planner {
         stated != matrix_.toolkits.end() ? stated->second : toolkit_limits(accel);
     recipe.max_gcc = limits.max_gcc;
     recipe.max_clang = limits.max_clang;
-    choose_toolchain(recipe);
+    const auto image = choose_toolchain(recipe, step.default_toolchain);
+    if (recipe.target.os == "linux") note_download(recipe, image);
     for (Strings* set :
          {&recipe.sources, &recipe.packages, &recipe.secrets, &recipe.runs_on, &recipe.outputs}) {
       sort_unique(*set);
     }
     return recipe;
+  }
+
+  void note_download(const Recipe& recipe, const std::optional<MakerImage>& image) {
+    constexpr std::uint64_t megabyte = 1'000'000;
+    const Target& target = recipe.target;
+    ToolkitDownload download{target.accel.tag(), name(target.arch)};
+    if (image) {
+      download.image = image->name;
+      download.size = 1000 * megabyte * static_cast<std::uint64_t>(image->gigabytes);
+    } else if (const auto toolkit = toolkit_recipe(target.accel, target.arch, host_arch());
+               toolkit && recipe.toolchain.accel != Toolchain::system) {
+      download.size = megabyte * static_cast<std::uint64_t>(toolkit->megabytes);
+    }
+    if (download.size > 0 && !contains(plan_.toolkits, download))
+      plan_.toolkits.push_back(download);
   }
 
   /// A clean environment: with no image, it holds Python and only those tools that it asks for.

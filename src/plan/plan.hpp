@@ -48,9 +48,20 @@ struct PlannedCell {
   std::optional<PlannedTest> test;
 };
 
+/// What a machine fetches, once, for a GPU toolkit that the matrix names no image for.
+struct ToolkitDownload {
+  std::string accel;
+  std::string arch;
+  std::string image;       // Its maker's; empty where packages give it.
+  std::uint64_t size = 0;  // Roughly.
+
+  bool operator==(const ToolkitDownload&) const = default;
+};
+
 struct Plan {
   std::vector<PlannedCell> cells;
   std::vector<PlannedBuild> builds;  // Each comes after those that it needs.
+  std::vector<ToolkitDownload> toolkits;
 };
 
 /// Completes the recipes of the cells and merges equal ones. Does no I/O.

@@ -139,7 +139,15 @@ std::string plan_json(const Plan& plan, const std::vector<CellForecast>& forecas
   for (std::size_t index = 0; index < forecasts.size(); ++index) {
     cells[index].update(cell_forecast_fields(forecasts[index]));
   }
-  return document({{"cells", std::move(cells)}, {"builds", list_of(plan.builds, build_fields)}});
+  const auto toolkit_fields = [](const ToolkitDownload& toolkit) -> Json {
+    return {{"accel", toolkit.accel},
+            {"arch", toolkit.arch},
+            {"image", or_null(toolkit.image)},
+            {"approximate_size", toolkit.size}};
+  };
+  return document({{"cells", std::move(cells)},
+                   {"builds", list_of(plan.builds, build_fields)},
+                   {"toolkits", list_of(plan.toolkits, toolkit_fields)}});
 }
 
 std::string actions_json(const std::vector<Action>& actions, const Strings& left_out,

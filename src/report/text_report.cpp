@@ -99,6 +99,20 @@ std::string comparisons_text(const std::vector<Comparison>& comparisons) {
   return text;
 }
 
+std::string downloads_text(const Plan& plan) {
+  std::string text;
+  for (const ToolkitDownload& toolkit : plan.toolkits) {
+    const std::uint64_t megabytes = toolkit.size / 1'000'000;
+    text += fmt::format("{} for {}", toolkit.accel, toolkit.arch) +
+            (toolkit.image.empty()
+                 ? fmt::format(" is put together from packages: about {} MB", megabytes)
+                 : fmt::format(" has no recipe in this toolchain, and uses {}: roughly {} GB",
+                               toolkit.image, megabytes / 1000)) +
+            ", fetched once\n";
+  }
+  return text.empty() ? text : '\n' + text;
+}
+
 std::string early_end(const RunReport& report) {
   if (!report.superseded_by.empty()) return " was superseded by run " + report.superseded_by;
   return report.run.status == Status::cancelled ? " was cancelled" : "";
@@ -111,7 +125,8 @@ std::string plan_text(const Plan& plan, const std::vector<CellForecast>& forecas
   const auto add = [&](const std::string& label, const PlannedBuild& build) {
     const Recipe& recipe = build.recipe;
     const Target& target = recipe.target;
-    const std::string& provider = recipe.toolchain.compiler;
+    const Toolchain& from = recipe.toolchain;
+    const std::string& provider = from.accel == Toolchain::managed ? from.accel : from.compiler;
     std::string origin = provider == "conda" ? "conda-forge" : provider;
     if (!recipe.image.empty()) origin = recipe.image;
     rows.push_back({label, build.id,
@@ -132,9 +147,10 @@ std::string plan_text(const Plan& plan, const std::vector<CellForecast>& forecas
   const auto tests = static_cast<std::size_t>(
       std::count_if(plan.cells.begin(), plan.cells.end(),
                     [](const PlannedCell& cell) { return cell.test.has_value(); }));
-  return render_table(rows) + fmt::format("\n{}, {}{}\n", count_of(plan.cells.size(), "cell"),
-                                          count_of(plan.builds.size(), "build"),
-                                          tests > 0 ? ", " + count_of(tests, "test") : "");
+  return render_table(rows) + downloads_text(plan) +
+         fmt::format("\n{}, {}{}\n", count_of(plan.cells.size(), "cell"),
+                     count_of(plan.builds.size(), "build"),
+                     tests > 0 ? ", " + count_of(tests, "test") : "");
 }
 
 std::string run_text(const RunReport& report, const fs::path& out, const RepeatedOptions& options,

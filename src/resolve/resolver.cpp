@@ -26,6 +26,20 @@ bool can_fetch_helpers(const LockRequest& request) {
   }
 }
 
+/// Cells share a lock of requirements, which the first makes in its own environment. That this
+/// one's toolchain cannot be installed says nothing of the others'.
+std::string lock_in_any(Locks& locks, const std::string& request, const std::string& environment,
+                        const Locks::Compute& compute) {
+  const auto in_own = [&] { return locks.once(environment + request, compute); };
+  try {
+    return locks.get(request, in_own);
+  } catch (const Error&) {
+    std::string text = in_own();
+    locks.record(request, text);
+    return text;
+  }
+}
+
 /// A package that the build took from an index of its own comes from there in the test too.
 void follow_index(const Requirement& built_with, const Strings& dependencies,
                   std::vector<Requirement>& wanted, Recipe& test) {
@@ -53,7 +67,7 @@ void follow_index(const Requirement& built_with, const Strings& dependencies,
 
 Manifest Resolver::resolve(const Recipe& recipe, const LockedSource& source,
                            const std::map<std::string, std::string>& inputs, Progress& progress) {
-  const EnvironmentLock environment = lock_environment(request_for(recipe, progress));
+  const EnvironmentLock environment = lock_build_environment(request_for(recipe, progress));
   Manifest manifest{.behaviour = behaviour::job,
                     .recipe = recipe,
                     .source = source.listing,
@@ -96,11 +110,12 @@ Manifest Resolver::resolve_test(Manifest test, const std::vector<LocalWheel>& wh
     request.push_back(wheel.project + " needs " + join(wheel.dependencies, "\t"));
   for (const Requirement& requirement : test.recipe.requirements)
     request.push_back(requirement.index);
-  test.requirements = blobs.put_text(locks_.get(join(request, "\n"), [&] {
-    return Requirements(context_, test.recipe, environment,
-                        helpers_for(test, true, false, progress), progress)
-        .lock(wanted, preferred, wheels);
-  }));
+  test.requirements =
+      blobs.put_text(lock_in_any(locks_, join(request, "\n"), test.environment, [&] {
+        return Requirements(context_, test.recipe, environment,
+                            helpers_for(test, true, false, progress), progress)
+            .lock(wanted, preferred, wheels);
+      }));
   return test;
 }
 
@@ -204,11 +219,12 @@ std::string Resolver::lock_requirements(const Manifest& manifest,
   const std::string request = Requirements::request(recipe, environment, wanted);
   std::vector<Requirement> torch = wanted;
   std::erase_if(torch, [](const Requirement& r) { return requirement_name(r.spec) != "torch"; });
-  if (torch.empty()) return locks_.get(request, [&] { return lock({}); });
+  if (torch.empty())
+    return lock_in_any(locks_, request, manifest.environment, [&] { return lock({}); });
 
   // Extensions are bound to the torch that built them, so the first cell picks it for all that ask
   // for it in the same words, whatever their Python and whenever they are added.
-  return locks_.get(request, [&] {
+  return lock_in_any(locks_, request, manifest.environment, [&] {
     std::optional<std::string> own;
     std::string agreed;
     bool is_first = false;

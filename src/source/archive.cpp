@@ -97,6 +97,26 @@ class Extractor {
   Archive writer_;
 };
 
+void visit_entries(const Archive& reader, const fs::path& file,
+                   const std::function<bool(const std::string&, const EntryReader&)>& visit) {
+  const auto check = [&](bool ok) {
+    if (!ok) throw Error(message_of(reader.get()));
+  };
+  const EntryReader stream = [&](const Sink& sink) {
+    std::array<char, 65536> buffer;
+    while (const auto size = archive_read_data(reader.get(), buffer.data(), buffer.size())) {
+      check(size > 0);
+      sink({buffer.data(), static_cast<std::size_t>(size)});
+    }
+  };
+  check(archive_read_open_filename(reader.get(), file.c_str(), 65536) == ARCHIVE_OK);
+  archive_entry* entry = nullptr;
+  for (int code = 0; (code = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
+    check(code == ARCHIVE_OK && archive_entry_pathname(entry) != nullptr);
+    if (!visit(archive_entry_pathname(entry), stream)) return;
+  }
+}
+
 }  // namespace
 
 ArchiveWriter::ArchiveWriter(Sink sink)
@@ -190,22 +210,18 @@ void read_archive(const fs::path& file,
   const Archive reader(archive_read_new(), archive_read_free);
   archive_read_support_filter_zstd(reader.get());
   archive_read_support_format_tar(reader.get());
-  const auto check = [&](bool ok) {
-    if (!ok) throw Error(message_of(reader.get()));
-  };
-  const EntryReader stream = [&](const Sink& sink) {
-    std::array<char, 65536> buffer;
-    while (const auto size = archive_read_data(reader.get(), buffer.data(), buffer.size())) {
-      check(size > 0);
-      sink({buffer.data(), static_cast<std::size_t>(size)});
-    }
-  };
-  check(archive_read_open_filename(reader.get(), file.c_str(), 65536) == ARCHIVE_OK);
-  archive_entry* entry = nullptr;
-  for (int code = 0; (code = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
-    check(code == ARCHIVE_OK && archive_entry_pathname(entry) != nullptr);
-    if (!visit(archive_entry_pathname(entry), stream)) return;
-  }
+  visit_entries(reader, file, visit);
+}
+
+void read_packed(const fs::path& file, const std::string& glob, const Sink& sink) {
+  const Archive reader(archive_read_new(), archive_read_free);
+  archive_read_support_filter_xz(reader.get());
+  archive_read_support_format_ar(reader.get());
+  archive_read_support_format_raw(reader.get());
+  visit_entries(reader, file, [&](const std::string& name, const EntryReader& read) {
+    if (glob_matches(glob, name)) read(sink);
+    return true;
+  });
 }
 
 void extract_archive(const fs::path& file, const fs::path& folder, const Strings& sources,

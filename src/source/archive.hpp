@@ -40,6 +40,9 @@ using EntryReader = std::function<void(const Sink&)>;
 void read_archive(const fs::path& file,
                   const std::function<bool(const std::string&, const EntryReader&)>& visit);
 
+/// Streams the members of a .deb whose names match `glob`, or all that a compressed file holds.
+void read_packed(const fs::path& file, const std::string& glob, const Sink& sink);
+
 /// Unpacks the entries of a tar or zip that `sources` selects, as the caller's own, at one fixed
 /// time. Refuses an entry that would land outside `folder`.
 void extract_archive(const fs::path& file, const fs::path& folder, const Strings& sources,

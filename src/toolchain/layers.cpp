@@ -9,9 +9,8 @@
 
 namespace wheelgrid {
 
-fs::path install_layer(const std::string& role, const Installation& job, bool for_container,
-                       const LayerSource& source) {
-  const LayerLock& lock = job.environment.layers.at(role);
+fs::path install_layer(const std::string& role, const LayerLock& lock, const CacheAccess& job,
+                       bool for_container, const LayerSource& source) {
   const std::string name = fmt::format("{}-{}{}", role, sha256(serialize(lock)).substr(0, 16),
                                        for_container ? "" : "-host");
   fs::path folder = job.cache / "toolchains" / name;
@@ -46,7 +45,9 @@ std::vector<Component> describe_packages(const std::string& role, const LayerLoc
   for (const Package& package : layer.packages) {
     components.push_back({Component::Kind::package, role, package.name, package.version,
                           package.sha256,
-                          fmt::format("pkg:{}/{}@{}", type, package.name, package.version)});
+                          fmt::format("pkg:{}{}/{}@{}", package.is_piece() ? package.source : type,
+                                      package.source == source::debian ? "/debian" : "",
+                                      package.name, package.version)});
   }
   return components;
 }

@@ -20,12 +20,23 @@ struct LayerSource {
   std::function<void()> discard_downloads = [] {};
 };
 
+/// The cache, and who is told of the work in it.
+struct CacheAccess {
+  fs::path cache;
+  Progress& progress;
+};
+
 /// Returns the folder of the layer with this role, and has it filled if it is not there, whole.
 /// One for containers works at its mount point; one for the host works where it lies.
-fs::path install_layer(const std::string& role, const Installation& job, bool for_container,
-                       const LayerSource& source);
+fs::path install_layer(const std::string& role, const LayerLock& lock, const CacheAccess& job,
+                       bool for_container, const LayerSource& source);
+inline fs::path install_layer(const std::string& role, const Installation& job, bool for_container,
+                              const LayerSource& source) {
+  return install_layer(role, job.environment.layers.at(role), {job.cache, job.progress},
+                       for_container, source);
+}
 
-/// `type` is that of their package URLs, such as "conda".
+/// `type` is that of their package URLs, such as "conda". A piece has its own.
 std::vector<Component> describe_packages(const std::string& role, const LayerLock& layer,
                                          const std::string& type);
 

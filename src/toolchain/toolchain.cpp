@@ -9,13 +9,13 @@
 namespace wheelgrid {
 namespace {
 
-struct Piece {
+struct Role {
   const char* role;
   const Provider& provider;
 };
 
 /// In the order in which they are locked.
-std::vector<Piece> pieces_of(const LockRequest& request) {
+std::vector<Role> pieces_of(const LockRequest& request) {
   const Recipe& recipe = request.recipe;
   if (recipe.target.os != "linux") {
     throw Error(fmt::format("this needs a {} machine", recipe.target.os),
@@ -26,7 +26,7 @@ std::vector<Piece> pieces_of(const LockRequest& request) {
       contains(Strings{from.python, from.compiler, from.accel}, Toolchain::system);
   const bool has_bare_root = recipe.image.empty() && !uses_system && !request.engines.is_host();
 
-  std::vector<Piece> pieces;
+  std::vector<Role> pieces;
   const auto add = [&](const char* role, std::string name) {
     if (name == Toolchain::none) return;
     if (name == Toolchain::system) name = recipe.image.empty() ? "host" : "image";
@@ -51,18 +51,25 @@ const Provider* root_provider(const EnvironmentLock& environment, const Provider
 }  // namespace
 
 EnvironmentLock lock_environment(const LockRequest& request) {
-  const std::vector<Piece> pieces = pieces_of(request);
+  const std::vector<Role> pieces = pieces_of(request);
   // Before anything is fetched for a machine that cannot run it.
   if (request.recipe.image.empty() &&
       &pieces[0].provider == &request.providers.named(Toolchain::usual))
     request.engines.for_root(Root::bare);
   EnvironmentLock environment;
-  for (const Piece& piece : pieces) piece.provider.lock(piece.role, request, environment);
+  for (const Role& piece : pieces) piece.provider.lock(piece.role, request, environment);
+  return environment;
+}
+
+EnvironmentLock lock_build_environment(const LockRequest& request) {
+  EnvironmentLock environment = lock_environment(request);
+  if (environment.root == Root::image)
+    request.providers.named("image").lock(role::build_tools, request, environment);
   return environment;
 }
 
 void check_environment(const LockRequest& request) {
-  for (const Piece& piece : pieces_of(request)) piece.provider.require_means(piece.role, request);
+  for (const Role& piece : pieces_of(request)) piece.provider.require_means(piece.role, request);
 }
 
 LayerLock lock_helper(const std::string& role, Arch machine, const LockRequest& request) {
@@ -97,8 +104,9 @@ std::vector<Component> describe_environment(const EnvironmentLock& environment,
 
 Error not_cross_compiled(Arch arch) {
   return Error(
-      fmt::format("only CPU cells with the conda toolchain are cross-compiled for {}", name(arch)),
-      fmt::format("name an {0} image in build.image, or build on an {0} machine", name(arch)),
+      fmt::format("this toolchain is not cross-compiled for {}", name(arch)),
+      fmt::format("{0}name an {1} image in build.image, or build on an {1} machine",
+                  arch == Arch::aarch64 ? "set build.toolchain = \"managed\", " : "", name(arch)),
       Fault::unavailable);
 }
 

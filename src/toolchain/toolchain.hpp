@@ -11,6 +11,8 @@ namespace wheelgrid {
 
 /// Locks the root and the tools of a recipe. Throws Fault::unavailable for what cannot be had here.
 EnvironmentLock lock_environment(const LockRequest& request);
+/// The same for a build, which also gets the build tools that its image lacks.
+EnvironmentLock lock_build_environment(const LockRequest& request);
 /// Throws what would keep this machine from locking or running the recipe. Fetches nothing.
 void check_environment(const LockRequest& request);
 /// uv, ccache or the repair tools, for a root of this architecture.

@@ -50,9 +50,9 @@ TEST_F(ToolchainTest, WhatCondaCannotGiveIsRefusedBeforeAnythingIsFetched) {
   EXPECT_THAT(build({"build.accel=rocm6.1", "build.toolchain=conda"}).cells[0].outcome.message,
               HasSubstr("no whole ROCm toolkit"));
   EXPECT_THAT(build({other, "build.accel=cu126"}).cells[0].outcome.message,
-              HasSubstr("only CPU cells"));
+              HasSubstr("not cross-compiled"));
   EXPECT_THAT(build({other, "build.toolchain=system"}).cells[0].outcome.message,
-              HasSubstr("only CPU cells"));
+              HasSubstr("not cross-compiled"));
 }
 
 TEST(CondaPackagesTest, ACompilerKeepsToItsToolkitsLimits) {

@@ -5,13 +5,14 @@
 #include "toolchain/layers.hpp"
 
 namespace wheelgrid {
-namespace {
 
 void link_if_free(const fs::path& target, const fs::path& link) {
   fs::create_directories(link.parent_path());
   if (fs::exists(fs::symlink_status(link))) return;
   fs::create_symlink(target.lexically_relative(link.parent_path()), link);
 }
+
+namespace {
 
 void adapt_base(const fs::path& folder) {
   link_if_free(folder / "bin/bash", folder / "bin/sh");

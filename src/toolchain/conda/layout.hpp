@@ -8,6 +8,9 @@
 
 namespace wheelgrid {
 
+/// A relative link, unless something has that name.
+void link_if_free(const fs::path& target, const fs::path& link);
+
 /// Makes a freshly installed conda prefix fit for its role.
 void adapt_layer(const std::string& role, const Owned& layer, bool for_container);
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "cache/cache_folder.hpp"
+#include "format/locks.hpp"
 #include "util/process.hpp"
 
 namespace wheelgrid {
@@ -84,6 +85,12 @@ LayerLock solve_packages(const Strings& specs, Arch arch, const fs::path& cache,
   std::stable_partition(lock.packages.begin(), lock.packages.end(),
                         [](const Package& package) { return package.name == "python"; });
   return lock;
+}
+
+LayerLock lock_packages(const Strings& specs, Arch arch, const LockRequest& request) {
+  return parse_layer_lock(request.locks.get(
+      fmt::format("conda\n{}\n{}", name(arch), join(specs, "\n")),
+      [&] { return serialize(solve_packages(specs, arch, request.cache, request.progress)); }));
 }
 
 void install_packages(const LayerLock& lock, const Owned& staging, const fs::path& folder,

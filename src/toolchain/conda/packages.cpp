@@ -36,16 +36,24 @@ Strings python_packages(const PythonVersion& python) {
   return packages;
 }
 
-Strings compiler_packages(const Recipe& recipe) {
+int newest_gcc_for(const Recipe& recipe) {
   const Compiler& compiler = recipe.target.compiler;
-  const std::string gcc = "gxx_impl_" + conda_suffix(recipe.target.arch);
-  if (compiler.family == Compiler::Family::gcc) {
-    return {versioned(gcc, compiler.major, recipe.max_gcc), sysroot(recipe.target.arch)};
-  }
-  int headers = newest_gcc_for_clang(compiler.major != 0 ? compiler.major : recipe.max_clang);
-  if (recipe.max_gcc != 0) headers = std::min(headers, recipe.max_gcc);
-  return {versioned("clangxx", compiler.major, recipe.max_clang), versioned(gcc, 0, headers),
-          sysroot(recipe.target.arch)};
+  if (compiler.family == Compiler::Family::gcc)
+    return compiler.major != 0 ? compiler.major : recipe.max_gcc;
+  const int headers = newest_gcc_for_clang(compiler.major != 0 ? compiler.major : recipe.max_clang);
+  return recipe.max_gcc != 0 ? std::min(headers, recipe.max_gcc) : headers;
+}
+
+Strings compiler_packages(const Recipe& recipe, int gcc) {
+  const Compiler& compiler = recipe.target.compiler;
+  const bool is_gcc = compiler.family == Compiler::Family::gcc;
+  if (gcc == 0 && is_gcc) gcc = compiler.major;
+  Strings packages;
+  if (!is_gcc) packages.push_back(versioned("clangxx", compiler.major, recipe.max_clang));
+  append(packages,
+         {versioned("gxx_impl_" + conda_suffix(recipe.target.arch), gcc, newest_gcc_for(recipe)),
+          sysroot(recipe.target.arch)});
+  return packages;
 }
 
 Strings sdk_packages(const Recipe& recipe) {

@@ -1,12 +1,9 @@
 // conda-forge, through micromamba. Each piece is a prefix of its own.
-#include <fmt/core.h>
-
 #include <memory>
-#include <set>
 #include <vector>
 
 #include "base/error.hpp"
-#include "format/locks.hpp"
+#include "toolchain/conda/compiler.hpp"
 #include "toolchain/conda/layout.hpp"
 #include "toolchain/conda/micromamba.hpp"
 #include "toolchain/conda/packages.hpp"
@@ -23,56 +20,12 @@ Strings specs_for(const std::string& role, const Recipe& recipe, Arch machine) {
   if (role == role::root) return base_packages(machine);
   if (role == role::python) return python_packages(recipe.target.python);
   if (role == role::compiler) return compiler_packages(recipe);
+  if (role == role::build_tools) return {"cmake", "git", "make", "ninja"};
   if (role == role::repair) return {"auditwheel>=6.4", "patchelf"};
   if (role == role::uv) return {"uv>=0.9"};
   // Older ones miss .incbin and #embed in depend mode, and torch's flags for dependencies.
   if (role == role::ccache) return {"ccache>=4.14"};
   return sdk_packages(recipe);
-}
-
-/// From a file, clang takes linker options without warning when it only compiles.
-std::string clang_options(const fs::path& on_host, const fs::path& folder,
-                          const std::string& triple) {
-  Strings options = {"--target=" + triple, "--sysroot=" + (folder / triple / "sysroot").string(),
-                     "--gcc-toolchain=" + folder.string(),
-                     "-L" + (folder / triple / "manylinux").string()};
-  // conda has had two places for gcc's headers, and not every clang looks in both.
-  std::set<fs::path> places = {fs::path(triple) / "gcc/include/c++"};
-  for (const fs::path& version : entries_of(on_host / triple / "include/c++")) {
-    if (glob_matches("[0-9]*", version.filename()))
-      places.insert(version.lexically_relative(on_host));
-  }
-  for (const fs::path& place : places) {
-    if (!fs::is_directory(on_host / place)) continue;
-    for (const fs::path& headers : {place, place / triple, place / "backward"})
-      options.push_back("-stdlib++-isystem" + (folder / headers).string());
-  }
-  return '"' + join(options, "\"\n\"") + "\"\n";
-}
-
-void use_conda_compiler(const fs::path& on_host, const fs::path& folder, const Installation& job) {
-  const Target& target = job.recipe.target;
-  const std::string triple = name(target.arch) + "-conda-linux-gnu";
-  const std::string prefix = folder / "bin" / (triple + '-');
-  Tools& tools = job.tools;
-  for (const std::string& tool :
-       tokens("addr2line ar as c++filt cpp gcc-ar gcc-nm gcc-ranlib ld nm objcopy objdump "
-              "ranlib readelf size strings strip"))
-    tools.binutils[tool] = prefix + tool;
-  tools.repair_libraries = {folder / triple / "gcc", folder / "lib"};
-  if (target.arch != job.environment.machine) {
-    tools.variables["QEMU_LD_PREFIX"] = folder / triple / "sysroot";
-    tools.variables["QEMU_SET_ENV"] = "LD_LIBRARY_PATH=" + (folder / triple / "gcc").string();
-  }
-  if (target.compiler.family == Compiler::Family::gcc) {
-    const std::string runtime = "-L" + (folder / triple / "manylinux").string();
-    tools.cc = {prefix + "gcc", runtime};
-    tools.cxx = {prefix + "g++", runtime};
-    return;
-  }
-  const std::string options = job.add_file("clang.cfg", clang_options(on_host, folder, triple));
-  tools.cc = {"env", "CLANG_NO_DEFAULT_CONFIG=1", folder / "bin/clang", "--config", options};
-  tools.cxx = {"env", "CLANG_NO_DEFAULT_CONFIG=1", folder / "bin/clang++", "--config", options};
 }
 
 void use_conda_sdk(const fs::path& folder, const Installation& job) {
@@ -98,7 +51,7 @@ class CondaProvider : public Provider {
     if (role != role::toolkit || !target.accel.has_toolkit()) return;
     if (target.accel.kind == Accel::Kind::rocm) {
       throw Error("conda-forge has no whole ROCm toolkit",
-                  "name a ROCm image in build.image, and leave build.toolchain.accel unset",
+                  "set build.toolchain = \"managed\", or name a ROCm image in build.image",
                   Fault::unavailable);
     }
     if (recipe.image.empty() && target.arch != host_arch()) throw not_cross_compiled(target.arch);
@@ -125,13 +78,16 @@ class CondaProvider : public Provider {
     const bool takes_toolkits_place =
         role == role::packages && !environment.layers.contains(role::toolkit);
     LayerLock& layer = environment.layers[takes_toolkits_place ? role::toolkit : role];
-    layer = parse_layer_lock(request.locks.get(
-        fmt::format("conda\n{}\n{}", name(arch), join(specs, "\n")),
-        [&] { return serialize(solve_packages(specs, arch, request.cache, request.progress)); }));
+    layer = lock_packages(specs, arch, request);
     layer.revision = conda_revision;
-    // An emulated Python runs on the cross compiler's sysroot.
-    if (role == role::python && arch != environment.machine)
-      lock(role::compiler, request, environment);
+    // An emulated Python runs on the cross compiler's sysroot. For a test, any compiler's will do.
+    if (role == role::python && arch != environment.machine &&
+        request.recipe.toolchain.compiler == Toolchain::none) {
+      LayerLock& compiler = environment.layers[role::compiler];
+      compiler = lock_packages(compiler_packages({.target = {.arch = arch}}), environment.machine,
+                               request);
+      compiler.revision = conda_revision;
+    }
   }
 
   void install(const std::string& role, const Installation& job) const override {
@@ -157,6 +113,8 @@ class CondaProvider : public Provider {
       tools.links_with_compiler = true;
     } else if (role == role::compiler) {
       use_conda_compiler(on_host, folder, job);
+    } else if (role == role::build_tools) {
+      tools.path_after.push_back(folder / "bin");
     } else if (role == role::repair) {
       tools.repair_commands = {{"auditwheel", {folder / "bin/python", "-m", "auditwheel"}},
                                {"patchelf", {folder / "bin/patchelf"}}};

@@ -53,6 +53,29 @@ ImageLock lock_image(const LockRequest& request) {
   }));
 }
 
+/// They come last on PATH, so that the image's own win. A build may well need none of them, and so
+/// goes on where they cannot be had.
+void lock_build_tools(const LockRequest& request, EnvironmentLock& environment) {
+  const std::string tools = probe_root(request, environment);
+  if (probed_version(tools, "lacks").empty() || probed_version(tools, "libc") != "glibc") return;
+  const Provider& conda = request.providers.named(Toolchain::usual);
+  const std::string refusal = request.locks.get("build tools\n" + name(environment.machine), [&] {
+    try {
+      conda.lock(role::build_tools, request, environment);
+      return std::string();
+    } catch (const Error& error) {
+      if (error.fault() != Fault::unavailable) throw;
+      return std::string(error.what());
+    }
+  });
+  if (refusal.empty()) {
+    conda.lock(role::build_tools, request, environment);
+  } else {
+    request.progress.note(fmt::format("the image lacks {}, and {}; --refresh looks again",
+                                      probed_version(tools, "lacks"), refusal));
+  }
+}
+
 class ImageProvider : public Provider {
  public:
   void require_means(const std::string& role, const LockRequest& request) const override {
@@ -70,6 +93,7 @@ class ImageProvider : public Provider {
           .root = Root::image, .machine = request.recipe.target.arch, .image = lock_image(request)};
     if (role == role::python && probed_version(probe_root(request, environment), "python").empty())
       request.providers.named(Toolchain::usual).lock(role, request, environment);
+    if (role == role::build_tools) lock_build_tools(request, environment);
   }
 
   void install(const std::string& /*role*/, const Installation& job) const override {

@@ -1,4 +1,4 @@
-#include "environment/network.hpp"
+#include "engine/network.hpp"
 
 #include <unistd.h>
 

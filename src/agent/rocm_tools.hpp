@@ -1,0 +1,23 @@
+#pragma once
+
+#include "agent/session.hpp"
+
+namespace wheelgrid {
+
+// What AMD's own ROCm has, and one that is put together from packages lacks.
+
+/// The commands, in a job's bin, that the programs of such a toolkit lead to. The first also comes
+/// with "++".
+constexpr const char* hip_clang_command = "wheelgrid-hip-clang";
+constexpr const char* rocm_command = "wheelgrid-rocm";
+
+/// Writes those commands, and tells CMake of the compiler and the targets. For any ROCm.
+void use_rocm_tools(Session& session, const fs::path& toolkit);
+
+/// What hipcc passes to clang. `targets` are for a call that names none.
+Strings hipcc_arguments(const Strings& given, const std::string& targets);
+/// `program` is hipcc or hipconfig.
+int run_rocm_tool(const fs::path& toolkit, const std::string& program, const Strings& arguments,
+                  const Variables& env);
+
+}  // namespace wheelgrid

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/owned.hpp"
+#include "base/progress.hpp"
+#include "model/environment.hpp"
+
+namespace wheelgrid {
+
+/// Throws Fault::unavailable unless curl, which does the fetching, is installed.
+void require_curl();
+
+/// Fetches `url` into `file`, and shows how far it has come. Checks the bytes against the sha256
+/// of `expected`, if that has one; `file` does not appear otherwise.
+void download(const std::string& url, const Package& expected, const Owned& file,
+              Progress& progress);
+
+}  // namespace wheelgrid
