@@ -74,12 +74,20 @@ void build_package(Session& session) {
 
 void test_wheels(Session& session) {
   const Order& order = session.order;
-  session.append("PATH", "/opt/wheelgrid/driver/bin");
+  const fs::path driver = driver_mount_point;
+  session.append("PATH", driver / "bin");
   Activation activation(session);
   activation.use_libraries();
   for (const std::string& folder : order.tools.test_libraries)
     session.append("LD_LIBRARY_PATH", folder);
-  activation.use_toolchain();
+  // After test.env, which would else take the driver away.
+  const auto use_toolchain = [&] {
+    activation.use_toolchain();
+    if (fs::exists(driver / "lib") &&
+        !contains(split(session.variable("LD_LIBRARY_PATH"), ':'), driver / "lib"))
+      session.append("LD_LIBRARY_PATH", driver / "lib");
+  };
+  use_toolchain();
   // Away from the source, which would be imported in place of the wheel.
   fs::create_directory(session.job.path() / "test");
   session.enter(session.job.path() / "test");
@@ -93,7 +101,7 @@ void test_wheels(Session& session) {
   }
   if (session.has_hook("before")) {
     session.run_hook("test", "before");
-    activation.use_toolchain();
+    use_toolchain();
   }
   session.run_hook("test", "command");
 }

@@ -9,6 +9,7 @@
 #include "agent/actions.hpp"
 #include "agent/jobserver.hpp"
 #include "agent/launcher.hpp"
+#include "agent/ldconfig.hpp"
 #include "agent/rocm_tools.hpp"
 #include "base/error.hpp"
 #include "base/owned.hpp"
@@ -40,6 +41,11 @@ int dispatch(const Strings& words) {
     return run_and_replace(words[1], words[2], from(3));
   if (words.size() > 2 && words[0] == "rocm")
     return run_rocm_tool(words[1], words[2], from(3), host_variables());
+  if (words.size() > 1 && words[0] == "ldconfig") {
+    if (contains(words, "-p") || contains(words, "--print-cache"))
+      std::fputs(list_libraries(host_variables()).c_str(), stdout);
+    return 0;
+  }
   if (words.size() != 2 || words[0] != "run") throw Error("only wheelgrid runs this program");
   ::umask(022);
   return carry_out(parse_order(read_file(words[1])), host_variables());

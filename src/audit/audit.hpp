@@ -54,5 +54,7 @@ void audit_gpu_code(AuditReport& report, const Expectations& expected);
 
 /// A JSON list with one object for each report.
 std::string serialize(const std::vector<AuditReport>& reports);
+/// The GPU targets of all the wheels in such a list; nothing if it has no wheel.
+std::optional<Strings> gpu_targets_in(const std::string& reports);
 
 }  // namespace wheelgrid

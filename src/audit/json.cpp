@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "audit/audit.hpp"
 
@@ -48,6 +49,17 @@ std::string serialize(const std::vector<AuditReport>& reports) {
          {"libraries", libraries(wheel.libraries)}});
   }
   return out.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::optional<Strings> gpu_targets_in(const std::string& reports) {
+  const Json wheels = Json::parse(reports);
+  if (wheels.empty()) return std::nullopt;
+  std::set<std::string> targets;
+  for (const Json& wheel : wheels) {
+    for (const Json& library : wheel.at("libraries"))
+      targets.merge(library.at("gpu_targets").get<std::set<std::string>>());
+  }
+  return Strings(targets.begin(), targets.end());
 }
 
 }  // namespace wheelgrid

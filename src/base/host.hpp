@@ -21,6 +21,9 @@ std::optional<std::filesystem::path> find_program(const std::string& name);
 /// `$<variable>`, or else `$HOME/<fallback>`. Empty if neither is set.
 std::filesystem::path xdg_folder(const char* variable, const char* fallback);
 
+/// Where a test with no image has the `lib` and `bin` of this machine's GPU driver.
+constexpr const char* driver_mount_point = "/opt/wheelgrid/driver";
+
 /// Tells this machine from others.
 std::string host_identity();
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "model/gpu_target.hpp"
+#include "model/toolkit.hpp"
 #include "util/process.hpp"
 
 namespace wheelgrid {
@@ -25,50 +26,95 @@ void keep_visible(std::vector<Gpu>& gpus, const std::string& variable) {
 }
 
 std::vector<Gpu> find_nvidia_gpus() {
+  const auto smi = find_nvidia_smi();
+  if (!smi) return {};
+  const auto ask = [&](Strings arguments) {
+    arguments.insert(arguments.begin(), *smi);
+    return run_process({.argv = arguments, .timeout = 60s}).output;
+  };
+  return parse_nvidia_gpus(ask({"--query-gpu=uuid,name,compute_cap,driver_version,mig.mode.current",
+                                "--format=csv,noheader"}),
+                           ask({"-L"}));
+}
+
+std::vector<Gpu> slices_of(const Gpu& card, const std::string& list) {
+  std::vector<Gpu> slices;
+  bool is_under_card = false;
+  for (const std::string& line : tokens(list, "\n")) {
+    const Strings words = tokens(line, " ()\r");
+    if (words.size() < 3) continue;
+    if (words[0] == "GPU") is_under_card = words.back() == card.id;
+    if (words[0] != "MIG" || !is_under_card) continue;
+    Gpu& slice = slices.emplace_back(card);
+    slice.id = words.back();
+    slice.card.name += " MIG " + words[1];
+  }
+  return slices;
+}
+
+/// The kernel's own amdgpu has no version but the kernel's.
+std::string amd_driver() {
+  const fs::path module = "/sys/module/amdgpu/version";
+  return trim(read_file(fs::exists(module) ? module : "/proc/sys/kernel/osrelease"));
+}
+
+bool is_older(const std::string& driver, const std::string& than) {
+  const auto numbers = [](const std::string& version) {
+    std::vector<std::int64_t> parts;
+    for (const std::string& part : tokens(version, "."))
+      parts.push_back(parse_natural(part).value_or(0));
+    return parts;
+  };
+  return !driver.empty() && numbers(driver) < numbers(than);
+}
+
+}  // namespace
+
+std::optional<fs::path> find_nvidia_smi() {
+  const auto found = find_program("nvidia-smi");
+  return found ? found : find_program("/usr/lib/wsl/lib/nvidia-smi");
+}
+
+std::vector<Gpu> parse_nvidia_gpus(const std::string& table, const std::string& list) {
   std::vector<Gpu> gpus;
-  if (!find_program("nvidia-smi")) return gpus;
-  const ProcessResult result = run_process(
-      {.argv = {"nvidia-smi", "--query-gpu=uuid,name,compute_cap", "--format=csv,noheader"},
-       .timeout = 60s});
-  for (const std::string& line : tokens(result.output, "\n")) {
-    const Strings fields = split(line, ',');
-    const auto target = fields.size() == 3 ? parse_cuda_target(trim(fields[2])) : std::nullopt;
+  int index = 0;
+  for (const std::string& line : tokens(table, "\n")) {
+    Strings fields = split(line, ',');
+    fields.resize(5);
+    for (std::string& field : fields) field = trim(field);
+    const auto target = parse_cuda_target(fields[2]);
     if (!target) continue;
-    gpus.push_back(
-        {trim(fields[0]), {trim(fields[1]), target->capability}, static_cast<int>(gpus.size())});
+    const Gpu card{fields[0],
+                   {fields[1], target->capability},
+                   index++,
+                   glob_matches("[0-9]*", fields[3]) ? fields[3] : ""};
+    const std::vector<Gpu> slices = slices_of(card, list);
+    gpus.insert(gpus.end(), slices.begin(), slices.end());
+    if (slices.empty() && fields[4] != "Enabled") gpus.push_back(card);
   }
   return gpus;
 }
 
-std::string ids_of(const std::vector<Gpu>& gpus) {
-  Strings ids;
-  for (const Gpu& gpu : gpus) ids.push_back(gpu.is_amd() ? std::to_string(gpu.index) : gpu.id);
-  return join(ids, ",");
+std::string Gpu::why_not(const std::vector<ToolkitCode>& code) const {
+  std::string reason;
+  Strings targets;
+  for (const ToolkitCode& built : code) {
+    const GpuSupport support = support_for(card, built.targets);
+    const DriverNeeds drivers = driver_needs(built.accel);
+    const bool is_jit = support == GpuSupport::jit;
+    const std::string& oldest = is_jit ? drivers.for_ptx : drivers.for_machine_code;
+    append(targets, built.targets);
+    if (support == GpuSupport::none) continue;
+    if (!is_older(driver, oldest)) return {};
+    reason = fmt::format("{}{} needs driver {} or later, and the {} has {}",
+                         is_jit ? "the PTX of " : "", built.accel.tag(), oldest, card.name, driver);
+  }
+  if (!reason.empty() || code.empty()) return reason;
+  std::sort(targets.begin(), targets.end());
+  targets.erase(std::unique(targets.begin(), targets.end()), targets.end());
+  return fmt::format("code for {} does not run on the {} ({})", join(targets, " "), card.name,
+                     is_amd() ? card.processor : CudaTarget{card.capability}.name());
 }
-
-/// The driver's libraries must match the kernel's module, so they can come only from the host.
-Strings nvidia_driver_arguments() {
-  const std::string folder = "/opt/wheelgrid/driver/";
-  Strings arguments = {"--setenv", "LD_LIBRARY_PATH", folder + "lib"};
-  if (const auto smi = find_program("nvidia-smi")) {
-    append(arguments, {"--ro-bind", *smi, folder + "bin/nvidia-smi"});
-  }
-  const std::string ldconfig = find_program("ldconfig").value_or("/sbin/ldconfig");
-  std::map<std::string, std::string> libraries;
-  for (const std::string& line : tokens(run_process({.argv = {ldconfig, "-p"}}).output, "\n")) {
-    const Strings words = tokens(line);
-    if (words.size() < 4 || words[1].find("64") == std::string::npos) continue;
-    if (words[0].starts_with("libcuda.so") || words[0].starts_with("libnvidia-")) {
-      libraries.emplace(words[0], words.back());
-    }
-  }
-  for (const auto& [name, path] : libraries) {
-    append(arguments, {"--ro-bind-try", path, folder + "lib/" + name});
-  }
-  return arguments;
-}
-
-}  // namespace
 
 bool Gpu::meets(const GpuNeed& need) const {
   if (need.card.empty()) return need.kind != (is_amd() ? Accel::Kind::cuda : Accel::Kind::rocm);
@@ -102,7 +148,8 @@ std::vector<Gpu> find_amd_gpus(const fs::path& nodes) {
         fmt::format("gfx{}{:x}{:x}", version / 10000, version / 100 % 100, version % 100);
     gpus.push_back({fmt::format("renderD{}", properties["drm_render_minor"]),
                     {processor, 0, processor},
-                    static_cast<int>(gpus.size())});
+                    static_cast<int>(gpus.size()),
+                    amd_driver()});
   }
   return gpus;
 }
@@ -114,48 +161,6 @@ std::vector<Gpu> find_gpus() {
   keep_visible(amd, "ROCR_VISIBLE_DEVICES");
   gpus.insert(gpus.end(), amd.begin(), amd.end());
   return gpus;
-}
-
-Strings oci_gpu_arguments(const std::string& program, const std::vector<Gpu>& gpus) {
-  Strings arguments;
-  if (gpus.empty()) return arguments;
-  if (gpus[0].is_amd()) {
-    arguments.emplace_back("--device=/dev/kfd");
-    for (const Gpu& gpu : gpus) arguments.push_back("--device=/dev/dri/" + gpu.id);
-    // A rootless container reaches the devices through the caller's render group.
-    if (program == "podman") arguments.emplace_back("--group-add=keep-groups");
-  } else if (program == "podman") {
-    for (const Gpu& gpu : gpus) arguments.push_back("--device=nvidia.com/gpu=" + gpu.id);
-  } else {
-    // A CSV record, so a list needs quotes of its own.
-    arguments.push_back(fmt::format("--gpus=\"device={}\"", ids_of(gpus)));
-  }
-  return arguments;
-}
-
-Strings sandbox_gpu_arguments(const std::vector<Gpu>& gpus) {
-  Strings arguments;
-  if (gpus.empty()) return arguments;
-  Strings devices;
-  if (gpus[0].is_amd()) {
-    devices.emplace_back("/dev/kfd");
-    for (const Gpu& gpu : gpus) devices.push_back("/dev/dri/" + gpu.id);
-  } else {
-    // The number in a device's name is not nvidia-smi's index, so the variable does the choosing.
-    for (const auto& entry : fs::directory_iterator("/dev")) {
-      if (entry.path().string().starts_with("/dev/nvidia")) devices.push_back(entry.path());
-    }
-    arguments = nvidia_driver_arguments();
-    append(arguments, {"--setenv", "CUDA_VISIBLE_DEVICES", ids_of(gpus)});
-  }
-  append(arguments, {"--ro-bind-try", "/sys", "/sys"});
-  for (const std::string& device : devices) append(arguments, {"--dev-bind", device, device});
-  return arguments;
-}
-
-Variables host_gpu_variables(const std::vector<Gpu>& gpus) {
-  if (gpus.empty()) return {};
-  return {{gpus[0].is_amd() ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", ids_of(gpus)}};
 }
 
 }  // namespace wheelgrid

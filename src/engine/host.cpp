@@ -1,5 +1,6 @@
 #include "engine/emulation.hpp"
 #include "engine/engine.hpp"
+#include "engine/gpu_access.hpp"
 #include "engine/supervisor.hpp"
 
 namespace wheelgrid {

@@ -10,6 +10,8 @@
 #include "base/owned.hpp"
 #include "engine/emulation.hpp"
 #include "engine/engine.hpp"
+#include "engine/gpu_access.hpp"
+#include "engine/image_name.hpp"
 #include "engine/supervisor.hpp"
 #include "util/sha256.hpp"
 
@@ -39,18 +41,26 @@ bool belongs_to_caller(const fs::path& folder) {
   return !error;
 }
 
-/// Of the "name@digest" entries of an image, the one from the repository that `reference` names.
-std::string digest_for(const std::string& reference, const Strings& entries) {
-  if (contains(reference, '@')) return reference;
-  const std::size_t colon = reference.find(':', reference.rfind('/') + 1);
-  const std::string repository = '/' + reference.substr(0, colon);
-  for (const std::string& entry : entries) {
-    const std::string name = '/' + split(entry, '@')[0];
-    // podman makes up a digest for images that were never in a registry.
-    if (name.starts_with("/localhost/")) continue;
-    if (name.ends_with(repository) || repository.ends_with(name)) return entry;
+Strings gpu_arguments(const std::string& program, const ContainerJob& job) {
+  if (job.gpus.empty()) return {};
+  Strings arguments;
+  if (job.root == Root::image) {
+    arguments = image_gpu_arguments(program, job.gpus);
+  } else {
+    const GpuAccess access = gpu_access(job.gpus);
+    for (const std::string& device : access.devices) arguments.push_back("--device=" + device);
+    for (const Mount& mount : access.mounts) arguments.push_back(mount_option(mount));
+    for (const auto& [name, value] : access.env)
+      arguments.push_back(fmt::format("--env={}={}", name, value));
   }
-  return {};
+  // A rootless container reaches the devices through the caller's render or video group.
+  if (program == "podman") arguments.emplace_back("--group-add=keep-groups");
+  return arguments;
+}
+
+bool has_option(const ContainerJob& job, std::initializer_list<const char*> globs) {
+  return std::any_of(job.engine_arguments.begin(), job.engine_arguments.end(),
+                     [&](const std::string& argument) { return matches_any(argument, globs); });
 }
 
 class OciEngine : public ImageEngine {
@@ -87,10 +97,13 @@ class OciEngine : public ImageEngine {
         call({"image", "inspect", "--format",
               "{{.Id}} {{.Architecture}}{{range .RepoDigests}} {{.}}{{end}}", reference},
              stop);
-    const Strings words = tokens(result.output);
-    if (!result.ok() || words.size() < 2 || words[1] != oci_arch(arch)) return std::nullopt;
-    return ImageLock{words[0].starts_with("sha256:") ? words[0] : "sha256:" + words[0],
-                     digest_for(reference, Strings(words.begin() + 2, words.end()))};
+    Strings words = tokens(result.output);
+    if (!result.ok() || words.empty() ||
+        !(contains(words, oci_arch(arch)) || has_variant(reference, arch, stop)))
+      return std::nullopt;
+    const std::string id = words[0].starts_with("sha256:") ? words[0] : "sha256:" + words[0];
+    std::erase_if(words, [](const std::string& word) { return !contains(word, '@'); });
+    return ImageLock{id, digest_for(reference, words)};
   }
 
   ImageLock pull(const std::string& reference, Arch arch, Progress& progress) override {
@@ -112,7 +125,8 @@ class OciEngine : public ImageEngine {
     }
     if (auto image = find_image(reference, arch, progress.stop())) return *image;
     throw Error(fmt::format("the image {} has no {} variant", reference, wheelgrid::name(arch)),
-                "give this architecture an image of its own in an [[override]]");
+                "give this architecture an image of its own in an [[override]]; docker's "
+                "containerd store tells two of them apart from version 28.1");
   }
 
   void remove_containers(const std::string& run) override { remove("wheelgrid.run=" + run); }
@@ -138,6 +152,17 @@ class OciEngine : public ImageEngine {
     Command command{.argv = {program_}, .timeout = 60s};
     append(command.argv, arguments);
     return run_process(command, stop);
+  }
+
+  /// docker's containerd store keeps several architectures under one tag and one id, and describes
+  /// only one of them unless it is asked. The id that it then gives cannot be run.
+  [[nodiscard]] bool has_variant(const std::string& reference, Arch arch,
+                                 const std::stop_token& stop) const {
+    return program_ == "docker" &&
+           trim(call({"image", "inspect", "--platform=linux/" + oci_arch(arch), "--format",
+                      "{{.Architecture}}", reference},
+                     stop)
+                    .output) == oci_arch(arch);
   }
 
   void remove(const std::string& label) const {
@@ -172,15 +197,16 @@ class OciEngine : public ImageEngine {
     if (program_ == "podman") argv.emplace_back("--http-proxy=false");
     if (job.attached && ::isatty(STDIN_FILENO) == 1) argv.emplace_back("--tty");
     if (job.machine != host_arch()) argv.push_back("--platform=linux/" + oci_arch(job.machine));
-    if (std::none_of(job.engine_arguments.begin(), job.engine_arguments.end(),
-                     [](const std::string& argument) { return argument.starts_with("--net"); })) {
+    if (!has_option(job, {"--net*"}))
       argv.emplace_back(job.network ? "--network=host" : "--network=none");
-    }
+    // As much as the sandbox has. The engines' 64 MB break NCCL and torch's data loaders.
+    if (!has_option(job, {"--shm-size*", "--ipc*", "*/dev/shm*"}))
+      argv.push_back(fmt::format("--shm-size={}m", usable_memory() >> 21U));
     for (const Mount& mount : job.mounts) argv.push_back(mount_option(mount));
     for (const auto& [name, value] : job.env)
       argv.push_back(fmt::format("--env={}={}", name, value));
     for (const auto& hidden : job.hidden_env) argv.push_back("--env=" + hidden.first);
-    append(argv, oci_gpu_arguments(program_, job.gpus));
+    append(argv, gpu_arguments(program_, job));
     append(argv, job.engine_arguments);
     append(argv, {"--entrypoint=/bin/sh", image});
     // podman leaves an `oom` file in its working directory.

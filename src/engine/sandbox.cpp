@@ -2,6 +2,7 @@
 
 #include "engine/emulation.hpp"
 #include "engine/engine.hpp"
+#include "engine/gpu_access.hpp"
 #include "engine/supervisor.hpp"
 
 namespace wheelgrid {
@@ -27,6 +28,18 @@ Strings system_root() {
       append(arguments, {"--ro-bind", path, path});
     }
   }
+  return arguments;
+}
+
+Strings gpu_arguments(const std::vector<Gpu>& gpus) {
+  if (gpus.empty()) return {};
+  const GpuAccess access = gpu_access(gpus);
+  Strings arguments = {"--ro-bind-try", "/sys", "/sys"};
+  for (const std::string& device : access.devices)
+    append(arguments, {"--dev-bind", device, device});
+  for (const Mount& mount : access.mounts)
+    append(arguments, {"--ro-bind", mount.source, mount.target});
+  for (const auto& [name, value] : access.env) append(arguments, {"--setenv", name, value});
   return arguments;
 }
 
@@ -73,7 +86,7 @@ class SandboxEngine : public Engine {
     append(argv, {"--proc", "/proc", "--dev", "/dev"});
     // Only the processor's layout, which thread pools and libraries read.
     append(argv, {"--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu"});
-    append(argv, sandbox_gpu_arguments(job.gpus));
+    append(argv, gpu_arguments(job.gpus));
     if (job.network) {
       for (const char* file : {"/etc/resolv.conf", "/etc/hosts"}) {
         append(argv, {"--ro-bind-try", file, file});

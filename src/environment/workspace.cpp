@@ -134,6 +134,14 @@ void Workspace::allow_network() {
     set_variables({{"PIP_INDEX_URL", recipe_.index_url}, {"UV_DEFAULT_INDEX", recipe_.index_url}});
 }
 
+void Workspace::pass_gpus(std::vector<Gpu> gpus) {
+  container_.gpus = std::move(gpus);
+  if (container_.root != Root::bare) return;
+  const Owned ldconfig = folder_ / "scripts/ldconfig";
+  ldconfig.write(std::string("#!") + agent_in_container + " ldconfig\n", 0755);
+  container_.mounts.push_back({ldconfig.path(), "/sbin/ldconfig"});
+}
+
 ContainerResult Workspace::run(JobAction action, const Bounds& bounds) {
   order.action = action;
   container_.argv = {fs::path(order.scripts) / "agent", "run",

@@ -41,7 +41,8 @@ class Workspace {
   }
   void allow_network();
   void attach_terminal() { container_.attached = true; }
-  void pass_gpus(std::vector<Gpu> gpus) { container_.gpus = std::move(gpus); }
+  /// Also gives a root with no image the `ldconfig` by which programs look for the driver.
+  void pass_gpus(std::vector<Gpu> gpus);
 
   /// Has the agent carry out `order`. Throws if it reports that the toolchain is wrong.
   ContainerResult run(JobAction action, const Bounds& bounds = {});

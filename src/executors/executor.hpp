@@ -8,7 +8,7 @@
 
 namespace wheelgrid {
 
-/// What a job asks of a resources.
+/// What a job asks of a machine.
 struct Needs {
   Step step = Step::build;
   Strings labels;
@@ -25,6 +25,9 @@ class Executor {
   [[nodiscard]] virtual Budget budget() const = 0;
   /// Throws Fault::unavailable if no machine meets `needs`.
   virtual void require(const Needs& needs) = 0;
+  /// The card that a test will get; empty if that is known only once it has run. Throws
+  /// Fault::unavailable if its code runs on none.
+  virtual TestedCard choose_card(const GpuNeed& /*need*/) { return {}; }
   /// `limits`, cut to what one machine that meets `needs` has.
   virtual Limits fit(const Needs& /*needs*/, Limits limits) { return limits; }
   /// How many commands the build with this id may run at once, from now on.

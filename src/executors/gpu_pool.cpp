@@ -23,10 +23,27 @@ std::string describe(const GpuNeed& need) {
 std::vector<Gpu> GpuPool::candidates(const GpuNeed& need) const {
   std::vector<Gpu> found;
   for (const Gpu& gpu : gpus_) {
-    if (gpu.meets(need) && (found.empty() || found[0].is_amd() == gpu.is_amd()))
+    // A process sees only one MIG slice, however many it is given.
+    if (gpu.meets(need) && (need.count < 2 || !gpu.is_slice()) &&
+        (need.chosen.name.empty() || need.chosen == TestedCard{gpu.card.name, gpu.driver}))
       found.push_back(gpu);
   }
   return found;
+}
+
+TestedCard GpuPool::choose(const GpuNeed& need) const {
+  if (need.count == 0) return {};
+  std::string reason;
+  for (const Gpu& gpu : candidates(need)) {
+    GpuNeed narrow = need;
+    narrow.chosen = {gpu.card.name, gpu.driver};
+    if (std::ssize(candidates(narrow)) < need.count) continue;
+    reason = gpu.why_not(need.code);
+    if (reason.empty()) return narrow.chosen;
+  }
+  if (reason.empty()) reason = fmt::format("the test needs {} of one model", describe(need));
+  throw Error(reason, "test it on another machine, or change accel or build.gpu-archs",
+              Fault::unavailable);
 }
 
 void GpuPool::require(const GpuNeed& need) const {

@@ -22,12 +22,15 @@ class GpuPool {
 
   /// Throws Fault::unavailable unless this machine has what `need` asks for.
   void require(const GpuNeed& need) const;
+  /// The first kind of card, of which there are enough, that can run the code of `need`. Throws
+  /// Fault::unavailable, with the reason, if there is none.
+  [[nodiscard]] TestedCard choose(const GpuNeed& need) const;
   /// Waits until enough are free at once. Throws Fault::unavailable after `patience`.
   Lease lease(const GpuNeed& need, std::optional<std::chrono::seconds> patience,
               Progress& progress) const;
 
  private:
-  /// Those that meet `need`, and of one maker.
+  /// Those that meet `need`, and are of the kind that it has chosen, if it has.
   [[nodiscard]] std::vector<Gpu> candidates(const GpuNeed& need) const;
 
   std::vector<Gpu> gpus_;

@@ -41,6 +41,11 @@ StepResult LocalExecutor::run(const JobRecord& /*attempt*/, JobSpec spec, Progre
   if (spec.manifest.step != Step::test)
     return run_build(context_, spec, {budget_.threads, budget_.memory}, &guard_, progress);
 
+  if (const Arch arch = spec.manifest.recipe.target.arch;
+      spec.manifest.gpu.count > 0 && arch != host_arch()) {
+    throw Error(fmt::format("an {} test is emulated here, and cannot reach a GPU", name(arch)),
+                fmt::format("run it on an {} machine", name(arch)), Fault::unavailable);
+  }
   GpuPool::Lease lease;
   const GpuClaim claim = [&] {
     const GpuNeed& need = spec.manifest.gpu;
@@ -51,7 +56,14 @@ StepResult LocalExecutor::run(const JobRecord& /*attempt*/, JobSpec spec, Progre
   };
   // Nothing is set aside for it. This only keeps a modest test from paying for a greedy build.
   spec.memory = budget_.memory / 4;
-  return run_test(context_, spec, &guard_, claim, progress);
+  StepResult result = run_test(context_, spec, &guard_, claim, progress);
+  result.card = spec.manifest.gpu.chosen;
+  if (succeeded(result.outcome.status) && !result.card.name.empty()) {
+    result.outcome.message =
+        fmt::format("on {}{}{}", result.card.name, result.card.driver.empty() ? "" : ", driver ",
+                    result.card.driver);
+  }
+  return result;
 }
 
 }  // namespace wheelgrid

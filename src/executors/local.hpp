@@ -21,6 +21,7 @@ class LocalExecutor : public Executor {
 
   [[nodiscard]] Budget budget() const override { return budget_; }
   void require(const Needs& needs) override;
+  TestedCard choose_card(const GpuNeed& need) override { return gpus_.choose(need); }
   void set_jobs(const std::string& build_id, int jobs) override;
   StepResult run(const JobRecord& attempt, JobSpec spec, Progress& progress) override;
 

@@ -79,6 +79,8 @@ std::string serialize(const BatchResult& result) {
   nlohmann::json out;
   out["attempt"] = result.attempt;
   out["missing"] = result.missing_requirements;
+  out["card"] = result.card.name;
+  out["driver"] = result.card.driver;
   return result_form().write(std::move(out));
 }
 
@@ -87,6 +89,8 @@ BatchResult parse_batch_result(const std::string& text) {
   result_form().read(text, [&](const nlohmann::json& in) {
     in.at("attempt").get_to(result.attempt);
     read_member(in, "missing", result.missing_requirements);
+    read_member(in, "card", result.card.name);
+    read_member(in, "driver", result.card.driver);
   });
   return result;
 }

@@ -21,6 +21,7 @@ struct BatchOrder {
 struct BatchResult {
   JobRecord attempt;  // With its outcome and outputs.
   Strings missing_requirements;
+  TestedCard card;
 };
 
 std::string serialize(const BatchOrder& order);

@@ -20,7 +20,26 @@ void from_json(const json& in, Accel& accel) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PartOutput, name, accel, gpu_archs, files)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GpuNeed, card, count, kind)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ToolkitCode, accel, targets)
+
+void to_json(json& out, const GpuNeed& need) {
+  out["card"] = need.card;
+  out["count"] = need.count;
+  out["kind"] = need.kind;
+  if (!need.code.empty()) out["code"] = need.code;
+  if (need.chosen.name.empty()) return;
+  out["model"] = need.chosen.name;
+  out["driver"] = need.chosen.driver;
+}
+
+void from_json(const json& in, GpuNeed& need) {
+  read_member(in, "card", need.card);
+  read_member(in, "count", need.count);
+  read_member(in, "kind", need.kind);
+  read_member(in, "code", need.code);
+  read_member(in, "model", need.chosen.name);
+  read_member(in, "driver", need.chosen.driver);
+}
 
 void to_json(json& out, const Target& target) {
   out["os"] = target.os;

@@ -99,6 +99,7 @@ struct StepResult {
   /// What the backend wants installed before it builds. The step must then run again.
   Strings missing_requirements;
   CompileCounts compiles;
+  TestedCard card;  // That a test ran on.
 };
 
 }  // namespace wheelgrid

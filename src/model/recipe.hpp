@@ -65,10 +65,26 @@ struct Recipe {
   Strings outputs;
 };
 
+/// What one toolkit has compiled, such as sm_80 and compute_90.
+struct ToolkitCode {
+  Accel accel;
+  Strings targets;
+};
+
+/// The card that a verdict holds for.
+struct TestedCard {
+  std::string name;
+  std::string driver;
+
+  bool operator==(const TestedCard&) const = default;
+};
+
 struct GpuNeed {
   std::string card;  // A model, a compute capability or an AMD processor; empty for any.
   int count = 0;
   Accel::Kind kind = Accel::Kind::cpu;  // The cell's, which narrows "any".
+  std::vector<ToolkitCode> code;        // Of what is tested, once that is built.
+  TestedCard chosen;                    // Empty until it is known which machine runs the test.
 };
 
 /// How a job may use the machine. This does not change what it produces, so it is in no key.

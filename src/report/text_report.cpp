@@ -71,7 +71,9 @@ std::string failure_text(const JobFailure& failure, const std::string& run,
 
 std::string test_text(const CellRecord& cell) {
   if (cell.test_status == Status::not_run) return {};
-  return name(cell.test_status) + (cell.test_cached ? " (cached)" : "");
+  const bool names_card = cell.test_status == Status::passed && succeeded(cell.outcome.status);
+  return trim(name(cell.test_status) + (cell.test_cached ? " (cached) " : " ") +
+              (names_card ? cell.outcome.message : ""));
 }
 
 void drop_if_empty(std::vector<Strings>& rows, const std::string& heading) {

@@ -29,8 +29,8 @@ std::optional<Outcome> DryRunner::prepare(std::size_t task, const std::stop_toke
 }
 
 bool DryRunner::is_cached(Job& job, Progress& progress) {
-  const Manifest manifest =
-      manifest_of(job, setup_.graph.jobs, setup_.resolver, setup_.context.blobs, progress);
+  const Manifest manifest = manifest_of(job, setup_.graph.jobs, setup_.resolver, executor_,
+                                        setup_.context.blobs, progress);
   return cache_.look_up(job.attempt, manifest, *job.build);
 }
 

@@ -23,6 +23,10 @@ void add_cause(Outcome& outcome, const Strings& tail, const Recipe& recipe) {
              (says("resolve host") || says("name resolution") || says("failure resolving") ||
               says("network is unreachable"))) {
     outcome.hint = "a build has no network unless build.network = true";
+  } else if (outcome.reason == Reason::build && recipe.toolchain.accel == Toolchain::managed &&
+             matches_any(text, {"*'hip[bsfr]*.h*' file not found*", "*'roc*.h*' file not found*",
+                                "*error: hip[bsfr]*.h*: no such file*"})) {
+    outcome.hint = "a managed ROCm has no hipBLAS and its kin; name a ROCm image in build.image";
   }
 }
 

@@ -23,7 +23,7 @@ std::optional<Outcome> JobRunner::resolve(Job& job, Attempt& attempt) {
   if (borrow_build(job, jobs_, blobs_)) return Outcome{Status::cached};
   if (job.step != Step::finish) executor_.require(needs_of(job));
 
-  attempt.manifest = manifest_of(job, jobs_, setup_.resolver, blobs_, *attempt.log);
+  attempt.manifest = manifest_of(job, jobs_, setup_.resolver, &executor_, blobs_, *attempt.log);
   if (cache_.look_up(job.attempt, attempt.manifest, *job.build)) return Outcome{Status::cached};
   job.attempt.impure = is_impure(attempt.manifest, blobs_);
   if (job.step != Step::finish) return std::nullopt;
@@ -137,7 +137,13 @@ Outcome JobRunner::test(Job& job, Attempt& attempt) {
   const Limits limits = executor_.fit(needs_of(job), job.test->limits);
   spec.threads = limits.threads;
   spec.memory = limits.memory_per_thread * static_cast<std::uint64_t>(limits.threads);
-  return executor_.run(cache_.as_stored(job.attempt), spec, log).outcome;
+  const StepResult result = executor_.run(cache_.as_stored(job.attempt), spec, log);
+  // Only the node knows its card. The verdict is kept under a key that holds it.
+  if (!result.card.name.empty()) {
+    spec.manifest.gpu.chosen = result.card;
+    job.attempt.key = blobs_.put_text(serialize(spec.manifest));
+  }
+  return result.outcome;
 }
 
 }  // namespace wheelgrid

@@ -1,7 +1,9 @@
 #include "run/manifests.hpp"
 
+#include "audit/audit.hpp"
 #include "format/key.hpp"
 #include "format/locks.hpp"
+#include "model/gpu_target.hpp"
 #include "steps/finish.hpp"
 #include "steps/portable.hpp"
 #include "steps/step.hpp"
@@ -44,6 +46,32 @@ void collect_parts(const Job& build, const std::vector<Job>& jobs, std::vector<P
   }
 }
 
+void add_declared_code(const Job& build, const std::vector<Job>& jobs,
+                       std::vector<ToolkitCode>& code) {
+  const Recipe& recipe = build.recipe();
+  if (recipe.target.accel.has_toolkit())
+    code.push_back({recipe.target.accel, code_targets(recipe.gpu_archs)});
+  for (const BuildInput& input : build.build->inputs)
+    add_declared_code(jobs[input.build], jobs, code);
+}
+
+/// What the audit found in the cell's wheels. Files that are no wheels, and parts, which each have
+/// a toolkit of their own, go by what they declared.
+std::vector<ToolkitCode> code_under_test(const Job& test, const std::vector<Job>& jobs,
+                                         const Blobs& blobs) {
+  const Job& finish = jobs[test.needs.at(0)];
+  std::vector<ToolkitCode> code;
+  add_declared_code(jobs[finish.needs.at(0)], jobs, code);
+  for (const StoredFile& file : finish.attempt.outputs) {
+    if (file.name != audit_record || code.size() != 1) continue;
+    if (const auto targets = gpu_targets_in(blobs.read(file.sha256))) code[0].targets = *targets;
+  }
+  for (const BuildInput& input : test.test->inputs)
+    add_declared_code(jobs[input.build], jobs, code);
+  std::erase_if(code, [](const ToolkitCode& built) { return built.targets.empty(); });
+  return code;
+}
+
 }  // namespace
 
 Needs needs_of(const Job& job) {
@@ -52,7 +80,7 @@ Needs needs_of(const Job& job) {
 }
 
 Manifest manifest_of(const Job& job, const std::vector<Job>& jobs, Resolver& resolver,
-                     const Blobs& blobs, Progress& progress) {
+                     Executor* executor, const Blobs& blobs, Progress& progress) {
   if (job.step == Step::build) {
     return resolver.resolve(job.recipe(), job.source, outputs_of(job.build->inputs, jobs),
                             progress);
@@ -68,6 +96,10 @@ Manifest manifest_of(const Job& job, const std::vector<Job>& jobs, Resolver& res
                 .source = job.source.listing,
                 .inputs = outputs_of(job.test->inputs, jobs),
                 .gpu = job.test->gpu};
+  if (test.gpu.count > 0) {
+    test.gpu.code = code_under_test(job, jobs, blobs);
+    if (executor != nullptr) test.gpu.chosen = executor->choose_card(test.gpu);
+  }
   test.inputs.merge(outputs_of(before, std::string(own_files) + '/'));
   const auto build = parse_manifest(blobs.read(jobs[before.needs.at(0)].attempt.key));
   return resolver.resolve_test(test, wheels_to_test(test, blobs), build, progress);

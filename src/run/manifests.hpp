@@ -12,7 +12,7 @@ Needs needs_of(const Job& job);
 
 /// Resolves a job of `jobs` whose needs have all succeeded.
 Manifest manifest_of(const Job& job, const std::vector<Job>& jobs, Resolver& resolver,
-                     const Blobs& blobs, Progress& progress);
+                     Executor* executor, const Blobs& blobs, Progress& progress);
 
 /// Names what a build done elsewhere stands for: the recipe and the source.
 Manifest foreign_manifest_of(const Job& job, const Blobs& blobs);

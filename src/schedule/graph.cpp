@@ -162,6 +162,8 @@ void Graph::update_cell(std::size_t index) {
   cell.test_status = succeeded(tested.status) ? Status::passed : tested.status;
   cell.test_cached = tested.status == Status::cached;
   cell.seconds += jobs[*test].seconds;
+  // It names the card.
+  if (succeeded(tested.status)) cell.outcome.message = jobs[*test].attempt.outcome.message;
   if (!succeeded(cell.build_status) || tested.status <= Status::built) return;
   cell.outcome = tested;
   blame(cell, *test);

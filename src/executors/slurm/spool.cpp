@@ -62,19 +62,22 @@ void SpoolFolder::write_result(JobRecord attempt, const StepResult& result) cons
   attempt.outcome = result.outcome;
   attempt.outputs = result.outputs;
   attempt.compiles = result.compiles;
-  (owned_ / "result.json").replace(serialize(BatchResult{attempt, result.missing_requirements}));
+  (owned_ / "result.json")
+      .replace(serialize(BatchResult{attempt, result.missing_requirements, result.card}));
 }
 
 StepResult SpoolFolder::take_result(const Blobs& blobs) const {
-  const auto [attempt, missing] = parse_batch_result(read_file(folder_ / "result.json"));
+  const auto [attempt, missing, card] = parse_batch_result(read_file(folder_ / "result.json"));
   for (const StoredFile& file : attempt.outputs) take_blob(file.sha256, Blobs(folder_), blobs);
-  return {attempt.outcome, attempt.outputs, missing, attempt.compiles};
+  return {attempt.outcome, attempt.outputs, missing, attempt.compiles, card};
 }
 
 std::optional<JobRecord> SpoolFolder::recover(const Blobs& blobs) const {
   if (!has_result() || !succeeded(take_result(blobs).outcome.status)) return std::nullopt;
   JobRecord attempt = parse_batch_result(read_file(folder_ / "result.json")).attempt;
   const BatchOrder sent = order();
+  // Its key does not hold the card yet.
+  if (sent.spec.manifest.gpu.count > 0) return std::nullopt;
   for (const std::string& digest : recorded_blobs(sent)) take_blob(digest, Blobs(folder_), blobs);
   attempt.source_blob = sent.spec.source_archive;
   attempt.log_blob = blobs.put_file(log_file()).sha256;

@@ -71,7 +71,9 @@ StepResult do_order(const BatchOrder& order, const SpoolFolder& spooled, const f
                           .memory = order.spec.memory,
                           .gpus = manifest.gpu.count > 0 ? find_gpus() : std::vector<Gpu>()});
   executor.require({.step = manifest.step, .gpu = manifest.gpu});
-  return executor.run(order.attempt, order.spec, log);
+  JobSpec spec = order.spec;
+  spec.manifest.gpu.chosen = executor.choose_card(manifest.gpu);
+  return executor.run(order.attempt, spec, log);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "engine/image_name.hpp"
 #include "format/locks.hpp"
 #include "toolchain/probe.hpp"
 
@@ -108,7 +109,7 @@ class ImageProvider : public Provider {
       throw Error(fmt::format("the image that {} was locked to is gone", job.recipe.image),
                   "--refresh locks the one that has the name now");
     }
-    job.container.image = engine.pull(image.digest, machine, job.progress).id;
+    job.container.image = engine.pull(full_image_name(image.digest), machine, job.progress).id;
   }
 
   [[nodiscard]] std::vector<Component> describe(const std::string& role,
