@@ -40,6 +40,14 @@ void run_backend(Session& session) {
   session.run(backend_command(session, "wheel", session.variable("WHEELGRID_OUT")));
 }
 
+/// wheelgrid keeps it if an output that is no wheel needs it.
+void offer_private_runtime(const Session& session, const fs::path& toolkit) {
+  const fs::path out = session.variable("WHEELGRID_OUT");
+  if (toolkit.empty() || !fs::is_directory(out)) return;
+  for (const fs::path& runtime : matching(toolkit / "lib64", private_runtime))
+    fs::copy_file(runtime, out / runtime.filename(), fs::copy_options::skip_existing);
+}
+
 void build_package(Session& session) {
   Activation activation(session);
   activation.use_libraries();
@@ -65,6 +73,7 @@ void build_package(Session& session) {
     run_backend(session);
   }
   if (session.has_hook("after")) session.run_hook("build", "after");
+  offer_private_runtime(session, activation.toolkit());
 
   const fs::path facts = session.job.path() / "state/torch";
   const File output(facts, O_WRONLY | O_CREAT | O_EXCL);

@@ -111,6 +111,8 @@ struct Order {
 /// Under this prefix the host's variables travel, since an engine's client would itself obey the
 /// paths that are meant for the job.
 constexpr std::string_view host_variable_prefix = "WHEELGRID_HOST_";
+/// The copy of CUDA's runtime that stands in for the static one, in toolkits that have none.
+constexpr const char* private_runtime = "cudart.so.*";
 /// In a container.
 constexpr const char* job_mount_point = "/wheelgrid";
 constexpr const char* agent_in_container = "/opt/wheelgrid/scripts/agent";

@@ -41,6 +41,11 @@ bool belongs_to_caller(const fs::path& folder) {
   return !error;
 }
 
+bool has_option(const ContainerJob& job, std::initializer_list<const char*> globs) {
+  return std::any_of(job.engine_arguments.begin(), job.engine_arguments.end(),
+                     [&](const std::string& argument) { return matches_any(argument, globs); });
+}
+
 Strings gpu_arguments(const std::string& program, const ContainerJob& job) {
   if (job.gpus.empty()) return {};
   Strings arguments;
@@ -54,13 +59,9 @@ Strings gpu_arguments(const std::string& program, const ContainerJob& job) {
       arguments.push_back(fmt::format("--env={}={}", name, value));
   }
   // A rootless container reaches the devices through the caller's render or video group.
-  if (program == "podman") arguments.emplace_back("--group-add=keep-groups");
+  if (program == "podman" && !has_option(job, {"--group-add*"}))
+    arguments.emplace_back("--group-add=keep-groups");
   return arguments;
-}
-
-bool has_option(const ContainerJob& job, std::initializer_list<const char*> globs) {
-  return std::any_of(job.engine_arguments.begin(), job.engine_arguments.end(),
-                     [&](const std::string& argument) { return matches_any(argument, globs); });
 }
 
 class OciEngine : public ImageEngine {

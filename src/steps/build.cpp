@@ -11,6 +11,7 @@
 #include "steps/container_step.hpp"
 #include "steps/failed_tree.hpp"
 #include "steps/portable.hpp"
+#include "steps/promises.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -42,12 +43,30 @@ Variables build_variables(const JobSpec& spec, const Workspace& workspace) {
   return variables;
 }
 
+/// No repair puts it into a library that is in no wheel, so it goes beside that.
+void add_private_runtime(const Blobs& blobs, const fs::path& out,
+                         std::vector<StoredFile>& outputs) {
+  for (const fs::path& runtime : entries_of(out)) {
+    const std::string name = runtime.filename();
+    const auto needs_it = [&](const StoredFile& file) {
+      const auto library = read_loose_library(file, blobs);
+      return library && contains(library->needed, name);
+    };
+    if (!glob_matches(private_runtime, name) || !fs::is_regular_file(fs::symlink_status(runtime)) ||
+        std::none_of(outputs.begin(), outputs.end(), needs_it))
+      continue;
+    outputs.push_back(blobs.put_file(runtime));
+    outputs.back().name = name;
+  }
+}
+
 /// The job chose these names and could have made any of them a link to a file of the host's.
 StepResult collect_outputs(const Blobs& blobs, const Recipe& recipe, const fs::path& out) {
   Strings names;
   if (fs::is_directory(fs::symlink_status(out))) {
     for (const auto& entry : fs::recursive_directory_iterator(out)) {
       const std::string name = entry.path().lexically_relative(out);
+      if (glob_matches(private_runtime, name)) continue;
       const bool wanted = (name.ends_with(".whl") && !contains(name, '/')) ||
                           (!recipe.outputs.empty() && is_selected(recipe.outputs, name));
       if (!wanted || fs::is_directory(entry.symlink_status())) continue;
@@ -79,6 +98,7 @@ StepResult collect_outputs(const Blobs& blobs, const Recipe& recipe, const fs::p
     result.outputs.push_back(blobs.put_file(out / name));
     result.outputs.back().name = name;
   }
+  add_private_runtime(blobs, out, result.outputs);
   return result;
 }
 

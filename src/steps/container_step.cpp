@@ -8,7 +8,7 @@
 namespace wheelgrid {
 namespace {
 
-void lay_out_inputs(const Blobs& blobs, const Manifest& manifest, const Workspace& workspace) {
+void lay_out_inputs(const Blobs& blobs, const Manifest& manifest, Workspace& workspace) {
   fs::create_directory(workspace.on_host("inputs"));
   for (const auto& [name, digest] : manifest.inputs) {
     const fs::path file = workspace.on_host("inputs") / name;
@@ -16,6 +16,9 @@ void lay_out_inputs(const Blobs& blobs, const Manifest& manifest, const Workspac
     blobs.copy_out(digest, Owned::vacant(file));
     // The store keeps no modes, and a part may have built a program.
     fs::permissions(file, fs::perms(0755));
+    if (glob_matches(private_runtime, file.filename()))
+      workspace.order.tools.test_libraries.push_back(
+          (workspace.in_job("inputs") / name).parent_path());
   }
 }
 

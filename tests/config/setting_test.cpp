@@ -48,7 +48,7 @@ TEST(SettingTest, EditorsGetEachSettingWithPlainHelp) {
   for (const Setting& setting : all_settings())
     EXPECT_THAT(schema, HasSubstr('"' + setting.key() + '"'));
   EXPECT_EQ(plain_help("See [the `x`](a.md#b) now"), "See the x now");
-  EXPECT_THAT(toolchain_choices(), ElementsAre("conda", "system"));
+  EXPECT_THAT(toolchain_choices(), ElementsAre("conda", "managed", "system"));
 }
 
 }  // namespace

@@ -84,16 +84,14 @@ def cuda(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def hip(tmp_path_factory, podman):
-    podman("rocm")
+def hip(tmp_path_factory):
     matrix = """
+        schema = 2
         matrix.accel = "rocm6.1"
         [build]
-        image = "localhost/wheelgrid/rocm:6.1"
         outputs = "*.so"
         command = '''
-          hip="/opt/rocm/llvm/bin/clang++ --rocm-path=/opt/rocm -fPIC -shared"
-          hip="$hip -L/opt/rocm/lib -lamdhip64"
+          hip="$ROCM_PATH/llvm/bin/clang++ -fPIC -shared -L$ROCM_PATH/lib -lamdhip64"
           hip="$hip -include hip/hip_runtime.h -x hip k.cu kernels.cu --offload-arch=gfx90a"
           $hip -o "$WHEELGRID_OUT/plain.so"
           $hip --offload-compress -o "$WHEELGRID_OUT/packed.so"

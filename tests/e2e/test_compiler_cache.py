@@ -43,11 +43,7 @@ HEADERS = {
 COMMON = "-Ifirst -Isecond -isystem system -DFLAG=$FLAG -c kernel.cu"
 NVCC = "nvcc -gencode arch=compute_75,code=sm_75 -gencode arch=compute_90,code=sm_90"
 HIP = "$ROCM_PATH/llvm/bin/clang++ -x hip -nogpuinc -nogpulib --offload-arch=gfx90a,gfx942 -O1"
-GPU_COMPILERS = {
-    "cu126": (NVCC, ""),
-    "cu118": (NVCC, "image = 'localhost/wheelgrid/cuda:11.8'\ntoolchain.compiler = 'conda'"),
-    "rocm6.1": (HIP, "image = 'localhost/wheelgrid/rocm:6.1'"),
-}
+GPU_COMPILERS = {"cu126": NVCC, "cu118": NVCC, "rocm6.1": HIP}
 
 
 def edit(project, name, old, new):
@@ -78,28 +74,23 @@ def code_in(file, conda_prefix):
     return [parts[0].split("Disassembly", 1)[1], *parts[1:]]
 
 
-IN_PODMAN = pytest.mark.xdist_group("podman")
-
-
 @pytest.mark.parametrize(
     "accel",
     [
         pytest.param("cu126", marks=pytest.mark.slow),
-        pytest.param("cu118", marks=[pytest.mark.slow, IN_PODMAN]),
-        pytest.param("rocm6.1", marks=IN_PODMAN),
+        pytest.param("cu118", marks=pytest.mark.slow),
+        "rocm6.1",
     ],
 )
-def test_every_kind_of_edit_gives_the_code_of_a_cold_build(request, conda, conda_prefix, accel):
-    compiler, settings = GPU_COMPILERS[accel]
-    if settings:
-        request.getfixturevalue("podman")("cuda" if accel == "cu118" else "rocm")
+def test_every_kind_of_edit_gives_the_code_of_a_cold_build(conda, conda_prefix, accel):
+    compiler = GPU_COMPILERS[accel]
     conda.write("kernel.cu", KERNEL.replace("SEED", conda.top.name))
     for name, text in HEADERS.items():
         conda.write(name, text)
     conda.matrix(f"""
         matrix.accel = "{accel}"
         [build]
-        {settings}
+        toolchain = "managed"
         env.FLAG = 1
         command = '{compiler} {COMMON} -MMD -MF deps -o $WHEELGRID_OUT/kernel.o'
         outputs = "kernel.o"

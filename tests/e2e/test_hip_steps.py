@@ -4,8 +4,6 @@ import zlib
 
 import pytest
 
-pytestmark = pytest.mark.xdist_group("podman")
-
 # The seed makes each test's code new to the cache, which all tests share.
 KERNEL = """
     #include <hip/hip_runtime.h>
@@ -26,14 +24,12 @@ SCRIPT = """
 
 
 @pytest.fixture
-def hip(conda, podman):
+def hip(conda):
     """Compiles with the launcher and without, and returns each Python's reason for it."""
-    podman("rocm")
     conda.matrix("""
         matrix = { accel = "rocm6.1", python = ["3.11", "3.12"] }
         [build]
-        image = "localhost/wheelgrid/rocm:6.1"
-        toolchain.python = "conda"
+        toolchain = "managed"
         command = "sh -e build.sh; touch $WHEELGRID_OUT/done"
         outputs = "done"
     """)

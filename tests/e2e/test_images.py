@@ -89,6 +89,43 @@ def test_an_image_gives_its_compiler_and_variables_and_conda_the_python(
     assert wheels.use_demo(folder, python) == "cpu gcc-12"
 
 
+def test_an_image_gets_the_build_tools_that_it_lacks_and_keeps_its_own(conda, podman):
+    conda.matrix(
+        f"""
+        build.image = '{BASE_IMAGE}'
+        build.before = """
+        + """'''
+          git init -q new; cmake --version; ninja --version
+          echo "make is $(PATH=${PATH#*/wheelgrid/bin:} command -v make)"
+        '''
+    """
+    )
+    conda.build()
+    assert "make is /usr/bin/make" in conda.run("logs", "default")
+
+
+@pytest.mark.slow
+def test_an_images_own_toolkits_are_found_cached_and_told_the_targets(conda, conda_prefix, podman):
+    podman("toolkits")
+    shutil.copytree(DEMO, conda.folder, dirs_exist_ok=True)
+    conda.write(
+        "probe/CMakeLists.txt", 'project(p NONE)\nmessage("for ${CMAKE_HIP_ARCHITECTURES}.")'
+    )
+    conda.matrix("""
+        matrix = { accel = ["cu126", "rocm6.1"], python = ["3.11", "3.12"] }
+        audit.manylinux = "auto"
+        build = { image = "localhost/wheelgrid/toolkits", before = "cmake -S probe -B probe/build" }
+        override = [
+          { when.accel = "cu*", build.gpu-archs = "8.0" },
+          { when.accel = "rocm*", build.gpu-archs = ["gfx90a", "gfx942"] },
+        ]
+    """)
+    conda.build()
+    for accel in ("cu126", "rocm6.1"):
+        assert "kernels.cu" not in conda.compiled(f"{accel}-3.12")
+    assert "for gfx90a;gfx942." in conda.run("logs", "rocm6.1-3.12")
+
+
 def test_a_pull_by_tag_is_locked_by_digest(conda, engine, registry):
     tag = f"{registry}/team/builder:stable"
 
@@ -211,7 +248,7 @@ def test_a_manylinux_layout_needs_no_conda_toolchain(conda, podman):
     """)
     newest, _ = conda.build()["cells"]
     shown = conda.json("artifacts", "show", newest["artifacts"][0]["sha256"])
-    assert shown["build"]["environment"]["layers"] == {}
+    assert list(shown["build"]["environment"]["layers"]) == ["tools"]
     assert "/opt/python/cp312-cp312\n==> Python 3.12, gcc 13" in conda.run("logs", "gcc")
     assert "Python 3.12, gcc 12" in conda.run("logs", "gcc-12")
 

@@ -125,19 +125,16 @@ def test_targets_compile_side_by_side_as_far_as_the_budget_goes(conda, nvcc, opt
     "kind",
     [
         "cuda",
-        pytest.param("hip", marks=[pytest.mark.slow, pytest.mark.xdist_group("podman")]),
+        "hip",
         pytest.param("torch", marks=pytest.mark.slow),
     ],
 )
-def test_two_cold_builds_give_the_same_bytes(request, conda, kind):
+def test_two_cold_builds_give_the_same_bytes(conda, kind):
     settings = {
         "cuda": "accel = 'cu126'\ngpu-archs = ['8.0', '9.0+PTX']",
-        "hip": "accel = 'rocm6.1'\ngpu-archs = ['gfx90a', 'gfx942']\n"
-        "image = 'localhost/wheelgrid/rocm:6.1'\n[audit]\nmanylinux = 'auto'",
+        "hip": "accel = 'rocm6.1'\ngpu-archs = ['gfx90a', 'gfx942']\ntoolchain = 'managed'",
         "torch": "accel = 'cu124'\ngpu-archs = '8.0'\nrequires = 'torch==2.6.0'",
     }
-    if kind == "hip":
-        request.getfixturevalue("podman")("rocm")
     shutil.copytree(
         ROOT / "matrices/demo-torch" if kind == "torch" else DEMO, conda.folder / "demo"
     )

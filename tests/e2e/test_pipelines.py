@@ -102,15 +102,13 @@ def test_fbgemm_builds_and_imports_side_by_side(conda, only, count):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("profile", "count"), [("pr", 5), ("nightly", 25)])
-def test_nova_runs(conda, podman, profile, count):
-    podman("cuda", "rocm")
+def test_nova_runs(conda, profile, count):
     report = conda.build(*options("nova", profile, "local-images"))
     assert results_of(report) == ["passed"] * count
 
 
 @pytest.mark.slow
-def test_bitsandbytes_runs(conda, podman):
-    podman("cuda", "rocm")
+def test_bitsandbytes_runs(conda):
     report = conda.build(*options("bitsandbytes", "pr", "local-images"), "--label=icelake", code=3)
     linux = [cell for cell in report["cells"] if cell["axes"]["os"] == "linux"]
     assert len({cell["artifacts"][0]["sha256"] for cell in linux}) == 5

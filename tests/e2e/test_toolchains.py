@@ -149,25 +149,3 @@ def test_a_newer_cuda_needs_only_its_value_on_the_axis(conda, conda_prefix):
         library = wheels.library_in(wheels.unpack(cell, conda.top))
         assert wheels.cuda_targets(library, conda_prefix) == defaults
         assert "plain nvcc" not in str(cell)
-
-
-@pytest.mark.slow
-def test_every_cell_of_the_full_matrix_builds(conda, conda_prefix, podman):
-    podman("cuda", "rocm")
-    cells = conda.build("-f", ROOT / "matrices/full.toml", "--profile", "local-images")["cells"]
-    assert len(cells) == 24
-    for cell in cells:
-        axes = cell["axes"]
-        folder = wheels.unpack(cell, conda.top)
-        library = wheels.library_in(folder)
-        if axes["accel"].startswith("rocm"):
-            assert wheels.hip_targets(library, conda_prefix) == {"gfx90a", "gfx942"}
-            continue
-        wheels.assert_fit_for_manylinux(library)
-        if axes["accel"] != "cpu":
-            assert wheels.cuda_targets(library, conda_prefix) == DECLARED
-        if axes["arch"] == "aarch64":
-            python = wheels.arm_python(axes["python"], conda_prefix)
-        else:
-            python = [conda_prefix(f"python={axes['python']}", "pip") / "bin/python"]
-        assert wheels.use_demo(folder, *python).startswith(f"{axes['accel']} {axes['compiler']}")

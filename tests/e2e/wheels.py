@@ -39,7 +39,7 @@ def use_demo(folder, *python, **env):
 
 def assert_fit_for_manylinux(library):
     text = output("readelf", "--dynamic", "--version-info", "--wide", library)
-    assert "RPATH" not in text and "RUNPATH" not in text
+    assert all(path.startswith("$ORIGIN/") for path in re.findall(r"R\w*PATH.*\[(.*)\]", text))
     needed = re.findall(r"Name: ([A-Z]+)_([0-9.]+)", text)
     assert any(family == "GLIBCXX" for family, _ in needed), "it must use the system's libstdc++"
     for family, version in needed:

@@ -34,6 +34,17 @@ TEST_F(ExecutorsTest, WhatCannotRunHereHasNoRunnerAndSaysWhatItNeeds) {
   EXPECT_EQ(build().cells[4].test_status, Status::passed);
 }
 
+TEST_F(ExecutorsTest, ATestGetsCardsOfOneModelThatCanRunItsCode) {
+  gpus.push_back({"MIG-0", {"NVIDIA H100 MIG 1g.10gb", 90}, 2, "550.1"});
+  gpus.push_back({"MIG-1", {"NVIDIA H100 MIG 1g.10gb", 90}, 2, "550.1"});
+  const GpuPool pool(gpus, path("gpus"));
+  GpuNeed need{.count = 1, .code = {{parse_accel("cu124").value(), {"sm_90"}}}};
+  need.chosen = pool.choose(need);
+  EXPECT_EQ(pool.lease(need, {}, silence).gpus.at(0).id, "MIG-0");
+  EXPECT_THAT(error_text([&] { std::ignore = pool.choose({.count = 2, .code = need.code}); }),
+              HasSubstr("does not run on the Tesla T4"));
+}
+
 TEST_F(ExecutorsTest, AGpuServesOneTestAtATimeAndWaitingEnds) {
   const GpuPool pool(gpus, path("gpus"));
   const std::chrono::seconds no_patience(0);

@@ -133,7 +133,7 @@ TEST_F(MatrixTest, RefusesWhatCannotBeMeant) {
       {"[matrix", "invalid TOML"},
       {"schema\u00a0= 1", "no-break space"},
       {"schema = 1\r[matrix]\r", "CR alone"},
-      {"schema = 2", "schema 2 is not known"},
+      {"schema = 3", "schema 3 is not known"},
       {"matrix.n = [1, 2]\ncell.name = 'x'", "two cells are named \"x\""},
       {"cell.name = '../x'", "cannot be named"},
       {"project.package = 'a/../..'", "leads out"},

@@ -74,6 +74,47 @@ TEST_F(PlanTest, ToolkitsThatCondaLacksDefaultToTheirMakersImages) {
             "");
 }
 
+TEST_F(PlanTest, SchemaTwoUsesAnImageOnlyWhereThereIsNoRecipe) {
+  const auto origin = [&](const std::string& accel, const std::string& more = "") {
+    const Recipe recipe =
+        plan("schema = 2\nmatrix.accel = '" + accel + "'\n" + more).builds[0].recipe;
+    const Toolchain& from = recipe.toolchain;
+    return trim(join({from.python, from.compiler, from.accel, recipe.image}, " "));
+  };
+  const std::string x86 = "matrix.arch = 'x86'\n";
+  EXPECT_EQ(origin("cu118", x86), "conda conda managed");
+  EXPECT_EQ(origin("rocm6.3", x86), "conda conda managed");
+  EXPECT_EQ(origin("cu126", "matrix.arch = 'arm'"), "conda managed managed");
+  EXPECT_EQ(origin("rocm6.2.4", x86),
+            "system conda system docker.io/rocm/dev-almalinux-8:6.2.4-complete");
+  EXPECT_THAT(origin("rocm7.14", x86), testing::EndsWith("dev-almalinux-8:7.14-full"));
+  EXPECT_THAT(origin("cu121", "matrix.arch = 'arm'"), HasSubstr("nvidia/cuda:12.1.0-devel"));
+  EXPECT_EQ(origin("cu118", "build.image = 'mine'"), "system system system mine");
+  EXPECT_EQ(origin("cu118", x86 + "build = { image = 'mine', toolchain = 'managed' }"),
+            "conda conda managed mine");
+}
+
+TEST_F(PlanTest, TheSchemasDifferOnlyInDefaults) {
+  const auto id = [&](const std::string& text) {
+    return plan(text + "\nmatrix.arch = 'x86'").builds[0].id;
+  };
+  EXPECT_EQ(id("schema = 2\nmatrix.accel = 'cu126'"), id("matrix.accel = 'cu126'"));
+  for (const std::string accel : {"rocm6.1", "rocm6.2"}) {
+    const std::string cell = "matrix.accel = '" + accel + "'";
+    EXPECT_EQ(id("schema = 2\n" + cell), id(cell + "\nbuild.toolchain = 'managed'"));
+  }
+}
+
+TEST_F(PlanTest, ItSaysWhatEachToolkitFetches) {
+  const Plan result = plan(
+      "schema = 2\n[matrix]\narch = 'x86'\npython = ['3.11', '3.12']\naccel = ['cpu', 'cu118', "
+      "'rocm6.4']");
+  ASSERT_THAT(result.toolkits, SizeIs(2));
+  EXPECT_EQ(result.toolkits[0].image, "");
+  EXPECT_THAT(result.toolkits[1].image, HasSubstr("almalinux"));
+  EXPECT_GT(result.toolkits[1].size, 10 * result.toolkits[0].size);
+}
+
 TEST_F(PlanTest, AMatrixCanOverrideTheLimitsOfAToolkit) {
   const Recipe recipe = plan("matrix.accel = 'cu126'\ntoolkit.cu126.max-gcc = 12").builds[0].recipe;
   EXPECT_EQ(recipe.max_gcc, 12);

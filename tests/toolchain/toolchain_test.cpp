@@ -44,6 +44,19 @@ TEST_F(ToolchainTest, ALayerIsInstalledOnceAndStaysLockedUntilARefresh) {
   EXPECT_EQ(environment_of(refresh()).layers.at(role::compiler).packages.at(0).version, "2");
 }
 
+TEST_F(ToolchainTest, AToolkitThatCannotBeInstalledCostsNoOtherCellItsRequirements) {
+  struct Broken : FakeProvider {
+    using FakeProvider::FakeProvider;
+    void install(const std::string& /*role*/, const Installation& /*job*/) const override {
+      throw Error("the mirror is down");
+    }
+  };
+  machine.providers.replace(Toolchain::managed, std::make_shared<Broken>(Toolchain::managed));
+  matrix("schema = 2\nmatrix.accel = ['cu118', 'cpu']\nbuild.requires = 'helper'");
+  options.executor.threads = 1;
+  EXPECT_EQ(statuses(build()), "failed built");
+}
+
 TEST_F(ToolchainTest, WhatCondaCannotGiveIsRefusedBeforeAnythingIsFetched) {
   machine.providers = {};
   const std::string other = host_arch() == Arch::x86_64 ? "build.arch=arm" : "build.arch=x86";

@@ -26,7 +26,8 @@ void stand_in_for_static_libraries(const Owned& lib) {
     std::string bytes = read_file(shared);
     const std::string name = drop_lib_from_soname(bytes);
     (lib / name).write(bytes, 0755);
-    (lib / "libcudart_static.a").write(fmt::format("INPUT({})\n", name));
+    // nvlink crashes on a .a that is no archive.
+    link_if_free(lib.path() / name, lib.path() / "libcudart_static.so");
   }
   for (const char* name : {"libcudadevrt.a", "libculibos.a"}) {
     if (!fs::exists(lib.path() / name)) (lib / name).write("!<arch>\n");

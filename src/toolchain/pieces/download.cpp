@@ -50,7 +50,7 @@ void download(const std::string& url, const Package& expected, const Owned& file
       const auto quarters = [&] { return expected.size > 0 ? 4 * fetched / expected.size : 0; };
       const std::uint64_t before = quarters();
       fetched += bytes.size();
-      if (quarters() == before || expected.size < (8U << 20U)) return;
+      if (quarters() == before || expected.size < (16U << 20U)) return;
       progress.phase(fmt::format("fetching {}, {}% of {}", expected.name, 25 * quarters(),
                                  format_size(expected.size)));
     };

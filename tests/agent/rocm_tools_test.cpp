@@ -1,0 +1,32 @@
+#include "agent/rocm_tools.hpp"
+
+#include "agent/compile_rules.hpp"
+#include "support/fixture.hpp"
+
+namespace wheelgrid {
+namespace {
+
+std::string hipcc(const char* line) {
+  return join(hipcc_arguments(tokens(line), "gfx90a,gfx942"), " ");
+}
+
+TEST(HipccTest, EveryCxxSourceIsHipForTheDeclaredTargets) {
+  EXPECT_EQ(hipcc("-c a.cpp -o a.cpp.o"),
+            "-O3 --offload-arch=gfx90a --offload-arch=gfx942 -c -x hip a.cpp -o a.cpp.o");
+  EXPECT_EQ(hipcc("-O1 --amdgpu-target=gfx908 -include x.cuh a.cu b.o"),
+            "--hip-link -O1 --offload-arch=gfx908 -include x.cuh -x hip a.cu -x none b.o");
+  EXPECT_EQ(hipcc("-x c++ -c a.cpp"), "-x c++ -c a.cpp");
+  EXPECT_EQ(hipcc("-shared a.o"), "--hip-link -shared a.o");
+  EXPECT_EQ(hipcc("--version"), "--version");
+}
+
+TEST(FamilyTargetsTest, OnlyTorchsSpellingOfADeclaredFamilyChanges) {
+  EXPECT_THAT(with_family_targets({"-gencode=arch=compute_120,code=sm_120",
+                                   "-gencode=arch=compute_100,code=sm_100", "-arch=sm_120"},
+                                  "120"),
+              ElementsAre("-gencode=arch=compute_120f,code=sm_120f",
+                          "-gencode=arch=compute_100,code=sm_100", "-arch=sm_120"));
+}
+
+}  // namespace
+}  // namespace wheelgrid
