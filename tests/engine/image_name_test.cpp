@@ -1,5 +1,8 @@
 #include "engine/image_name.hpp"
 
+#include <cstdlib>
+
+#include "engine/engine.hpp"
 #include "support/fixture.hpp"
 
 namespace wheelgrid {
@@ -18,6 +21,26 @@ TEST(ImageNameTest, ADigestHasItsRepositorysFullName) {
 TEST(ImageNameTest, AnotherRegistrysDigestAndAMadeUpOneDoNotCount) {
   EXPECT_EQ(digest_for("example.org/nvidia/cuda:12", {"nvidia/cuda@d:1"}), "");
   EXPECT_EQ(digest_for("mine", {"localhost/mine@d:1"}), "");
+}
+
+using ImageEngineTest = FolderTest;
+
+TEST_F(ImageEngineTest, OneTagOfTheContainerdStoreServesBothArchitectures) {
+  // What docker 28.5 answers.
+  write("bin/docker", R"(#!/bin/sh
+    case $* in
+      *--platform=linux/arm64*:both) echo arm64 ;;
+      *--platform*) exit 1 ;;
+      *) echo sha256:index amd64 team/image@sha256:index ;;
+    esac)");
+  fs::permissions(path("bin/docker"), fs::perms::owner_all);
+  const std::string old_path = host_variable("PATH");
+  ::setenv("PATH", path("bin").c_str(), 1);
+  const auto docker = make_image_engine("docker");
+  const auto both = docker->find_image("team/image:both", Arch::aarch64, {}).value_or(ImageLock());
+  EXPECT_EQ(both.id + ' ' + both.digest, "sha256:index docker.io/team/image@sha256:index");
+  EXPECT_FALSE(docker->find_image("team/image:one", Arch::aarch64, {}));
+  ::setenv("PATH", old_path.c_str(), 1);
 }
 
 }  // namespace
