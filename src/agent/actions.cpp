@@ -7,6 +7,7 @@
 #include "agent/compile_rules.hpp"
 #include "agent/discovery.hpp"
 #include "agent/jobserver.hpp"
+#include "agent/pretend.hpp"
 #include "agent/routing.hpp"
 #include "base/spawn.hpp"
 
@@ -48,11 +49,38 @@ void offer_private_runtime(const Session& session, const fs::path& toolkit) {
     fs::copy_file(runtime, out / runtime.filename(), fs::copy_options::skip_existing);
 }
 
-void build_package(Session& session) {
-  Activation activation(session);
+/// What a build and its shell have, and a test has not.
+void prepare_to_build(Session& session, Activation& activation) {
+  const Order& order = session.order;
   activation.use_libraries();
   activation.use_toolchain();
-  session.enter(session.order.package);
+  pretend_gpus(session, activation.python().parent_path().parent_path());
+  // CMake's checks run programs that need the runtime.
+  if (order.tools.is_minimal_cuda && !order.is_emulated)
+    session.append("LD_LIBRARY_PATH", activation.toolkit() / "lib64");
+  session.enter(order.package);
+  if (order.crates.empty()) return;
+  // cargo unpacks them where they lie.
+  fs::copy(order.crates, session.job.path() / "home/.cargo",
+           fs::copy_options::recursive | fs::copy_options::copy_symlinks |
+               fs::copy_options::skip_existing);
+  session.env.emplace("CARGO_NET_OFFLINE", "true");
+}
+
+void fetch_crates(Session& session) {
+  Activation activation(session);
+  activation.use_toolchain();
+  session.env["CARGO_HOME"] = session.job.path() / "crates";
+  fs::create_directory(session.env["CARGO_HOME"]);
+  for (const std::string& lock : session.order.cargo_locks) {
+    session.enter((session.job.path() / "src" / lock).parent_path());
+    session.run({"cargo", "fetch", "--locked"});
+  }
+}
+
+void build_package(Session& session) {
+  Activation activation(session);
+  prepare_to_build(session, activation);
   JobServer jobs(session);
   if (session.has_hook("before")) {
     jobs.route_build_tools();
@@ -97,6 +125,14 @@ void test_wheels(Session& session) {
       session.append("LD_LIBRARY_PATH", driver / "lib");
   };
   use_toolchain();
+  // With no card, NVIDIA's stub lets a module that links the driver be imported. It finds no GPU.
+  if (const fs::path stub = activation.toolkit() / "lib64/stubs/libcuda.so";
+      order.tools.is_minimal_cuda && !order.is_emulated &&
+      session.variable("CUDA_VISIBLE_DEVICES").empty()) {
+    fs::create_directory(session.job.path() / "stubs");
+    fs::create_symlink(stub, session.job.path() / "stubs/libcuda.so.1");
+    session.append("LD_LIBRARY_PATH", session.job.path() / "stubs");
+  }
   // Away from the source, which would be imported in place of the wheel.
   fs::create_directory(session.job.path() / "test");
   session.enter(session.job.path() / "test");
@@ -129,9 +165,7 @@ void try_before_hook(const Session& session) {
 [[noreturn]] void become_shell(Session& session) {
   const Order& order = session.order;
   Activation activation(session);
-  activation.use_libraries();
-  activation.use_toolchain();
-  session.enter(order.package);
+  prepare_to_build(session, activation);
   // A failed tree has what the hook wrote, but not what it installed in an image.
   if (session.has_hook("before") && (!order.shell.is_failed_tree || order.in_image)) {
     try_before_hook(session);
@@ -255,6 +289,9 @@ int carry_out(Order order, Variables env) {
         break;
       case JobAction::install:
         install_requirements(session);
+        break;
+      case JobAction::fetch_crates:
+        fetch_crates(session);
         break;
       case JobAction::build:
         build_package(session);

@@ -96,6 +96,9 @@ void Activation::use_compiler() {
   Variables& env = session_.env;
   env["CC"] = session_.bin / promise_.compiler;
   env["CXX"] = cxx_beside(env["CC"]);
+  // torch takes a compiler for clang only by this name, and else holds it to gcc's versions.
+  if (promise_.compiler == "clang" && session_.order.flags.cxx_standard != 0)
+    env["CXX"] = "clang++";
   if (!tools_.links_with_compiler) return;
   env["LDSHARED"] = env["CC"] + " -pthread -shared";
   env["LDCXXSHARED"] = env["CXX"] + " -pthread -shared";
@@ -112,7 +115,7 @@ void Activation::use_toolkit() {
   }
   env["CUDA_HOME"] = env["CUDA_PATH"] = toolkit_;
   env["CUDACXX"] = toolkit_.string() + "/bin/nvcc";
-  if (promise_.has_compiler) env["CUDAHOSTCXX"] = env["CXX"];
+  if (promise_.has_compiler) env["CUDAHOSTCXX"] = cxx_beside(env["CC"]);
 }
 
 void Activation::use_toolchain() {

@@ -105,18 +105,6 @@ Strings with_stable_unit_id(Strings arguments, const fs::path& folder) {
   return arguments;
 }
 
-Strings with_family_targets(Strings arguments, const std::string& families) {
-  for (const std::string& number : tokens(families)) {
-    for (const std::string code : {"sm_", "compute_"}) {
-      const auto spelling = [&](const std::string& target) {
-        return join({"-gencode=arch=compute_", target, ",code=", code, target}, "");
-      };
-      std::replace(arguments.begin(), arguments.end(), spelling(number), spelling(number + 'f'));
-    }
-  }
-  return arguments;
-}
-
 Rewritten rewrite_arguments(const Strings& arguments, bool is_nvcc, const HeaderPaths& headers,
                             const fs::path& scratch) {
   Rewritten result;

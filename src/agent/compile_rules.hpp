@@ -57,7 +57,4 @@ bool may_be_header(const std::string& name);
 /// time that follows from its path.
 void date_headers(const fs::path& folder);
 
-/// Gives nvcc the `f` forms of `families`, as in "100 120", where torch has asked for plain ones.
-Strings with_family_targets(Strings arguments, const std::string& families);
-
 }  // namespace wheelgrid

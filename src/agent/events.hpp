@@ -19,6 +19,8 @@ struct Event {
     cache_hit,    // These three name a source file, and have the reason for a hint.
     cache_miss,
     uncached,
+    dropped,       // A target that gpu-archs does not declare.
+    gpu_compiler,  // One was called.
   };
 
   Kind kind = Kind::stage;

@@ -4,6 +4,7 @@
 
 #include "agent/compile_rules.hpp"
 #include "agent/jobserver.hpp"
+#include "agent/pretend.hpp"
 #include "agent/session.hpp"
 #include "base/spawn.hpp"
 #include "compile/compile.hpp"
@@ -132,7 +133,8 @@ void LauncherSettings::write(const fs::path& job) const {
   write_file(job / settings_name,
              join({ccache, cache_folder, python_headers, pool.file, std::to_string(pool.cores),
                    std::to_string(pool.memory), std::to_string(pool.memory_per_step),
-                   std::to_string(pool.own_cores)},
+                   std::to_string(pool.own_cores), join(flags.targets, " "),
+                   flags.enforces_targets ? "1" : "", std::to_string(flags.cxx_standard)},
                   "\n"));
 }
 
@@ -147,7 +149,8 @@ std::optional<LauncherSettings> LauncherSettings::read(const fs::path& job) {
                            .memory = std::stoull(lines.at(5)),
                            .memory_per_step = std::stoull(lines.at(6)),
                            .own_file = job / "cache/cores",
-                           .own_cores = std::stoi(lines.at(7))}};
+                           .own_cores = std::stoi(lines.at(7))},
+                          {tokens(lines.at(8)), !lines.at(9).empty(), std::stoi(lines.at(10))}};
 }
 
 Variables ccache_variables(Variables env, const std::string& kind, const LauncherSettings& settings,
@@ -171,16 +174,25 @@ Variables ccache_variables(Variables env, const std::string& kind, const Launche
 
 int launch(const fs::path& file, Strings arguments, Variables env, const fs::path& job) {
   const Strings lines = split(read_file(file), '\n');
-  if (const auto families = env.find("WHEELGRID_FAMILY_TARGETS"); families != env.end())
-    arguments = with_family_targets(std::move(arguments), families->second);
   if (!lines.at(2).empty()) arguments.insert(arguments.begin(), lines[2]);
-  const Strings given(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
+  Strings given(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
   forget_ninja_jobserver(env);
 
   // nvcc calls the host compiler on temporary files.
   const auto settings =
       env.emplace(compiling, "uncached").second ? LauncherSettings::read(job) : std::nullopt;
+  if (settings && !arguments.empty()) {
+    const Policed policed = apply_policy(given, lines[1] == "nvcc", settings->flags);
+    for (const std::string& target : policed.dropped)
+      Events::report(job, {Event::Kind::dropped, target});
+    given = policed.arguments;
+    if (lines[1] == "nvcc") pretend_to_probe(given, fs::current_path(), job);
+    arguments.resize(1);
+    append(arguments, given);
+  }
   const CompileCall call = classify_call(given, settings ? fs::current_path() : "");
+  if (settings && call.is_counted && !call.source.empty() && (lines[1] == "nvcc" || call.offloads))
+    Events::report(job, {Event::Kind::gpu_compiler, call.source});
   if (!settings || (!call.is_cached() && (!call.is_counted || call.source.empty())))
     replace_process(arguments, env);
 

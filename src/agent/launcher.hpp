@@ -20,6 +20,7 @@ struct LauncherSettings {
   std::string cache_folder;
   std::string python_headers;
   CorePool pool;
+  FlagPolicy flags;
 
   void write(const fs::path& job) const;
   static std::optional<LauncherSettings> read(const fs::path& job);

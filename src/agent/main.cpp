@@ -10,6 +10,7 @@
 #include "agent/jobserver.hpp"
 #include "agent/launcher.hpp"
 #include "agent/ldconfig.hpp"
+#include "agent/pretend.hpp"
 #include "agent/rocm_tools.hpp"
 #include "base/error.hpp"
 #include "base/owned.hpp"
@@ -46,6 +47,10 @@ int dispatch(const Strings& words) {
       std::fputs(list_libraries(host_variables()).c_str(), stdout);
     return 0;
   }
+  if (words.size() > 2 && words[0] == "nvidia-smi")
+    return std::fputs(nvidia_smi_output(tokens(words[1]), words[2], from(3)).c_str(), stdout) < 0
+               ? 1
+               : 0;
   if (words.size() != 2 || words[0] != "run") throw Error("only wheelgrid runs this program");
   ::umask(022);
   return carry_out(parse_order(read_file(words[1])), host_variables());

@@ -18,10 +18,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fetch, cache, options, prereleases, at_hand, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompilerCache, folder, toolchain)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CorePool, file, cores, memory, memory_per_step, own_cores)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launchers, are_used, may_change_root, pool, job_count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FlagPolicy, targets, enforces_targets, cxx_standard)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShellOrder, command, terminal, is_failed_tree)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Order, action, job, scripts, in_image, is_emulated, promise,
                                    tools, variables, requirements, package, hooks, backend, wheels,
-                                   fetch, compiler_cache, launchers, shell)
+                                   fetch, compiler_cache, launchers, flags, pretends_gpus,
+                                   cargo_locks, crates, shell)
 
 std::string serialize(const Order& order) {
   try {

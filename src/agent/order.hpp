@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "agent/flag_policy.hpp"
 #include "base/files.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
@@ -12,7 +13,7 @@ namespace wheelgrid {
 // What wheelgrid tells the agent. Both come from one binary, so this form is never stored, and has
 // no version. Every path is as the job sees it.
 
-enum class JobAction { probe, lock, install, build, test, shell };
+enum class JobAction { probe, lock, install, fetch_crates, build, test, shell };
 
 /// The toolchain that the cell has promised.
 struct Promise {
@@ -105,6 +106,10 @@ struct Order {
   Fetch fetch;
   CompilerCache compiler_cache;
   Launchers launchers;
+  FlagPolicy flags;
+  bool pretends_gpus = false;
+  Strings cargo_locks;  // For fetching, relative to the source.
+  std::string crates;   // The folder of those that were fetched.
   ShellOrder shell;
 };
 

@@ -126,8 +126,8 @@ void use_launchers(Session& session, const fs::path& toolkit) {
     (cache / "header-names")
         .write(header_names({session.job.path() / "src", session.job.path() / "inputs"}));
   }
-  LauncherSettings{ccache, order.compiler_cache.folder, headers, order.launchers.pool}.write(
-      order.job);
+  LauncherSettings{ccache, order.compiler_cache.folder, headers, order.launchers.pool, order.flags}
+      .write(order.job);
 
   write_cmake_launchers(session);
   for (const char* name : {"cc", "c++", "gcc", "g++", "clang", "clang++"}) {

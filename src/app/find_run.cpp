@@ -3,9 +3,14 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "matrix/document.hpp"
 #include "matrix/matrix.hpp"
 
 namespace wheelgrid {
+
+fs::path MatrixChoice::path() const {
+  return file.empty() ? default_matrix_file() : fs::path(file);
+}
 
 std::vector<RunRecord> runs_of_matrix(const Runs& table, const MatrixChoice& matrix) {
   std::vector<RunRecord> runs = table.all();

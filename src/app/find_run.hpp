@@ -11,10 +11,10 @@ struct MatrixChoice {
   std::string file;
   std::string profile;
 
-  [[nodiscard]] fs::path path() const { return file.empty() ? "wheelgrid.toml" : file; }
+  [[nodiscard]] fs::path path() const;
 };
 
-/// Newest first. With no file named and no wheelgrid.toml here, those of every matrix file.
+/// Newest first. With no file named and none here, those of every matrix file.
 std::vector<RunRecord> runs_of_matrix(const Runs& table, const MatrixChoice& matrix);
 /// The run that `word` names: by its id, the start of its id, or as `latest`, which "" means too.
 std::string find_run(const Runs& table, const MatrixChoice& matrix, const std::string& word);

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <string>
-
+#include "app/draft.hpp"
 #include "source/traits.hpp"
 
 namespace wheelgrid {
 
-/// A short, commented matrix file for a project at `source`, which is relative to the file.
-std::string first_matrix(const ProjectTraits& project, const std::string& source);
+/// A short matrix for a project, with the reason for each guess. `source` is its path from there.
+Draft first_matrix(const ProjectTraits& project, const std::string& source);
 
 }  // namespace wheelgrid

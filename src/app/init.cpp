@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "app/cibuildwheel.hpp"
 #include "app/first_matrix.hpp"
 #include "executors/job_log.hpp"
 #include "github/workflow.hpp"
@@ -18,15 +19,32 @@ Owned place_for(const fs::path& file, bool force) {
               Fault::usage);
 }
 
+Value parse(const fs::path& file, const std::string& text) {
+  return parse_toml(std::make_shared<SourceText>(SourceText{file.string(), text}));
+}
+
 void write_matrix(const fs::path& file, const InitOptions& options, Observer& observer) {
+  if (file.filename() == "pyproject.toml") {
+    throw Error("`init` does not write into pyproject.toml",
+                "have it write a file of its own, with -f wheelgrid.toml", Fault::usage);
+  }
   const Owned place = place_for(file, options.force);
   const fs::path folder = fs::absolute(file).parent_path();
   const fs::path source = fs::absolute(options.source.empty() ? "." : options.source);
   JobLog log("source", {}, {}, observer, {});
-  const ProjectTraits project =
-      detect_traits(Snapshot({.source = source, .scratch = fs::temp_directory_path()}, log));
+  const Snapshot snapshot({.source = source, .scratch = fs::temp_directory_path()}, log);
+  const ProjectTraits project = detect_traits(snapshot);
   fs::create_directories(folder);
-  place.replace(first_matrix(project, fs::relative(source, folder)));
+  Draft draft = first_matrix(project, fs::relative(source, folder));
+  const auto read = [&](const fs::path& name) {
+    return parse(name, snapshot.read(project.package / name));
+  };
+  const Value pyproject = read("pyproject.toml");
+  if (!carry_over_cibuildwheel(read("cibuildwheel.toml"), pyproject, project, draft))
+    carry_over_cibuildwheel(pyproject, pyproject, project, draft);
+  for (const std::string& item : draft.left_out) log.warn("not carried over: " + item, {});
+  place.replace(draft.text(
+      "`wheelgrid plan` lists these cells, and `wheelgrid build` builds and tests them."));
 }
 
 WorkflowFacts facts_of(MatrixRequest request, const fs::path& top) {
@@ -51,6 +69,28 @@ WorkflowFacts facts_of(MatrixRequest request, const fs::path& top) {
 }
 
 }  // namespace
+
+ImportedMatrix import_cibuildwheel(const fs::path& file) {
+  const fs::path beside = file.parent_path() / "pyproject.toml";
+  const Value pyproject = parse(beside, fs::exists(beside) ? read_file(beside) : "");
+  ProjectTraits project;
+  if (const Value* table = pyproject.find("project")) {
+    for (const Value& entry : table->items) {
+      if (entry.key == "name") project.name = entry.text;
+      if (entry.key == "requires-python") project.requires_python = entry.text;
+    }
+  }
+  project.compiles = true;
+  Draft draft = first_matrix(project, ".");
+  if (!carry_over_cibuildwheel(parse(file, read_file(file)), pyproject, project, draft))
+    throw Error(file.string() + " has no table [tool.cibuildwheel]",
+                "`wheelgrid init` reads the project itself", Fault::usage);
+  const std::string text =
+      draft.text("The settings of cibuildwheel in " + file.filename().string() + '.');
+  return {.text = text,
+          .cells = load_matrix({.file = "wheelgrid.toml", .text = text}).cells.size(),
+          .left_out = draft.left_out};
+}
 
 Strings init_project(const InitOptions& options, Observer& observer) {
   const fs::path& matrix = options.matrix.file;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "github/import.hpp"
 #include "matrix/matrix.hpp"
 #include "schedule/observer.hpp"
 
@@ -14,5 +15,8 @@ struct InitOptions {
 
 /// Writes a first matrix file, or a GitHub workflow for one. Returns the paths that it wrote.
 Strings init_project(const InitOptions& options, Observer& observer);
+
+/// A matrix for the settings in a pyproject.toml or a cibuildwheel.toml.
+ImportedMatrix import_cibuildwheel(const fs::path& file);
 
 }  // namespace wheelgrid

@@ -37,7 +37,8 @@ struct ImportArguments {
   std::string job;
 
   Options options() {
-    return {required({"workflow", &workflow, "A workflow file"}),
+    return {required({"workflow", &workflow,
+                      "A workflow file, or a TOML file with cibuildwheel's settings"}),
             {"--job", &job, "The job's id, if several have a matrix"}};
   }
 };
@@ -45,7 +46,9 @@ struct ImportArguments {
 int do_import(const Globals& globals, const ImportArguments& given) {
   require_file(given.workflow);
   const ImportedMatrix imported =
-      import_workflow({given.workflow, read_file(given.workflow)}, given.job);
+      given.workflow.ends_with(".toml")
+          ? import_cibuildwheel(given.workflow)
+          : import_workflow({given.workflow, read_file(given.workflow)}, given.job);
   print(stdout, globals.json ? import_json(imported.text, imported.left_out) : imported.text);
   print(stderr, count_of(imported.cells, "cell") + '\n');
   for (const std::string& item : imported.left_out)
@@ -71,7 +74,8 @@ CliCommand init_command(const Globals& globals) {
 }
 
 CliCommand import_command(const Globals& globals) {
-  return make_command(globals, "import", "Print a matrix file for a GitHub workflow's job",
+  return make_command(globals, "import",
+                      "Print a matrix file for a workflow's job, or for cibuildwheel's settings",
                       do_import);
 }
 

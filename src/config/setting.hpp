@@ -82,6 +82,9 @@ struct Setting {
   [[nodiscard]] Default default_in(int schema) const;
 };
 
+/// The default that stands for a cell's value on the axis `torch`.
+constexpr const char* torch_of_axis = "${{ torch }}";
+
 constexpr int newest_schema = 2;
 
 /// In the order in which they must be stored: `build.accel` before `build.gpu-archs`.

@@ -6,6 +6,7 @@
 
 #include "config/template.hpp"
 #include "config/values.hpp"
+#include "model/torch.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -21,6 +22,9 @@ std::string as_spec(In value) {
 }
 
 Requirement as_requirement(In value) {
+  if (const std::string text = trim(value.text);
+      text.starts_with("-r ") && value.is(Value::Kind::string))
+    return {"-r " + as_inner_path({.text = trim(text.substr(3)), .where = value.where})};
   if (!value.is(Value::Kind::table)) return {as_spec(value)};
   Requirement requirement;
   for (In entry : value.items) {
@@ -101,6 +105,15 @@ void read_manylinux(In value, int& policy) {
   policy = *parsed;
 }
 
+std::string as_torch(In value) {
+  std::string text = lower(trim(as_text(value)));
+  if (text == "false") return {};
+  if (text == torch_of_axis || parse_torch(text)) return text;
+  throw error_at(value.where, fmt::format("\"{}\" is no version of torch", value.text),
+                 R"(write "2.9", "2.9.1" or "nightly"; build.torch = false and test.torch = false )"
+                 "make `torch` an axis of your own");
+}
+
 template <auto Reader, typename T>
 void assign(In value, T& into) {
   into = Reader(value);
@@ -133,6 +146,7 @@ constexpr Type<PythonVersion> python = {Shape::string, assign<as_python>, "3.12"
 constexpr Type<Arch> arch = {Shape::string, assign<as_arch>, "x86_64 aarch64"};
 constexpr Type<Compiler> compiler = {Shape::string, assign<as_compiler>, "gcc clang"};
 constexpr Type<Accel> accel = {Shape::string, assign<as_accel>, "cpu cu126"};
+constexpr Type<std::string> torch = {Shape::text, assign<as_torch>, "2.9 nightly"};
 constexpr Type<std::string> channel = {
     Shape::string, [](In v, std::string& s) { s = as_choice(v, {"nightly", "test", "release"}); },
     "nightly test release"};

@@ -50,6 +50,8 @@ extern const Type<std::string> tag;
 extern const Type<std::string> version;
 extern const Type<std::string> local_version;
 
+extern const Type<std::string> torch;
+
 }  // namespace type
 
 /// What `build.toolchain` takes: "system", and each provider of layers.

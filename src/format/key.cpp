@@ -125,6 +125,8 @@ json recipe_json(const Recipe& recipe) {
   out["target"] = recipe.target;
   out["max_gcc"] = recipe.max_gcc;
   out["max_clang"] = recipe.max_clang;
+  if (recipe.follows_source) out["follows_source"] = true;
+  if (!recipe.libraries.empty()) out["libraries"] = recipe.libraries;
   return out;
 }
 
@@ -154,6 +156,8 @@ void read_job(const json& in, Manifest& manifest) {
   recipe.at("target").get_to(manifest.recipe.target);
   read_member(recipe, "max_gcc", manifest.recipe.max_gcc);
   read_member(recipe, "max_clang", manifest.recipe.max_clang);
+  read_member(recipe, "follows_source", manifest.recipe.follows_source);
+  read_member(recipe, "libraries", manifest.recipe.libraries);
   in.at("source").get_to(manifest.source);
   in.at("environment").get_to(manifest.environment);
   in.at("requirements").get_to(manifest.requirements);

@@ -6,6 +6,8 @@
 #include <set>
 
 #include "matrix/pattern.hpp"
+#include "model/gpu_target.hpp"
+#include "model/torch.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -18,7 +20,12 @@ std::string meaning_of(const std::string& key) {
       {"compiler", tokens("compiler cc")},
       {"accel", tokens("accel accelerator")},
       {"cuda", tokens("cuda cudaversion cudaver cuversion desiredcuda")},
-      {"rocm", tokens("rocm rocmversion rocmver")}};
+      {"rocm", tokens("rocm rocmversion rocmver")},
+      {"torch", tokens("torch torchversion torchver pytorch pytorchversion")},
+      {"targets",
+       tokens(
+           "cudaarch cudaarchs cudaarchlist cudaarchitectures torchcudaarchlist archlist gpuarchs "
+           "gputargets rocmarch pytorchrocmarch amdgputargets")}};
   for (const auto& [meaning, keys] : usual) {
     if (contains(keys, join(tokens(lower(key), "-_"), ""))) return meaning;
   }
@@ -34,12 +41,20 @@ std::string value_for(const std::string& meaning, const std::string& written) {
     }
     return parse_python(text) ? text : "";
   }
+  if (meaning == "torch") return parse_torch(text) ? text : "";
+  if (meaning == "targets") {
+    const Strings targets = tokens(text, "; ,");
+    const auto is_target = [](const std::string& word) {
+      return parse_cuda_target(word) || word.starts_with("gfx");
+    };
+    return std::all_of(targets.begin(), targets.end(), is_target) ? join(targets, ";") : "";
+  }
   if (meaning == "arch") return parse_arch(text) ? text : "";
   if (meaning == "compiler") return parse_compiler(text) ? text : "";
   if (meaning == "os") return contains(Strings{"linux", "macos", "windows"}, text) ? text : "";
   if (meaning == "runner") {
-    if (text.starts_with("macos")) return "macos";
-    return text.starts_with("windows") ? "windows" : "linux";
+    if (matches_any(text, {"*macos*", "*osx*"})) return "macos";
+    return matches_any(text, {"*windows*", "win[-_.]*"}) ? "windows" : "linux";
   }
   if (text == "none" || text == "false") return "cpu";
   if (parse_accel(text)) return text;
@@ -51,6 +66,40 @@ const Leaf* find_leaf(const Leaves& leaves, const Strings& path) {
   const auto found = std::find_if(leaves.begin(), leaves.end(),
                                   [&](const Leaf& leaf) { return leaf.path == path; });
   return found == leaves.end() || found->text.empty() ? nullptr : &*found;
+}
+
+bool is_arm_label(const std::string& label) {
+  return matches_any(lower(label), {"*[-._]arm", "*[-._]arm[-._]*", "*arm64*", "*aarch64*"});
+}
+
+/// For a key with a name of its own: what all of its values are.
+std::string meaning_by_values(const std::vector<Leaves>& combinations, const Strings& path) {
+  Strings values;
+  for (const Leaves& combination : combinations) {
+    if (const Leaf* leaf = find_leaf(combination, path)) values.push_back(lower(leaf->text));
+  }
+  const auto all = [&](const auto& is) {
+    return !values.empty() && std::all_of(values.begin(), values.end(), is);
+  };
+  const std::string key = lower(join(path, "-"));
+  if (all([](const std::string& v) { return parse_compiler(v).has_value(); })) return "compiler";
+  if (all([](const std::string& v) { return parse_accel(v).has_value(); })) return "accel";
+  if (all([](const std::string& v) {
+        return matches_any(v, {"ubuntu-*", "macos-*", "windows-*", "linux[-.]*"});
+      }) &&
+      !matches_any(key, {"*image*", "*container*"}))
+    return "os";
+  if (glob_matches("*cuda*", key) &&
+      all([](const std::string& v) { return glob_matches("1[1-9].[0-9]*", v); }))
+    return "cuda";
+  return {};
+}
+
+/// Whether its name says that it chooses a compiler, a toolkit or a platform.
+bool sounds_like_toolchain(const Strings& path) {
+  return matches_any(lower(join(path, "-")),
+                     {"*compiler*", "*cuda*", "*rocm*", "*toolkit*", "*toolchain*", "*platform*",
+                      "*runner*", "*runs[-_]on*", "cxx", "*gcc*", "*clang*"});
 }
 
 /// Claims a built-in axis for `path` in each combination that has it. False, with no claim, if a
@@ -81,7 +130,7 @@ std::string own_name(const Strings& path, std::set<std::string>& taken) {
 
 AxisNames::AxisNames(const std::vector<Leaves>& combinations, Strings& notes) {
   const Strings reserved =
-      tokens("vars env run release project gpu-archs defaults include exclude row");
+      tokens("vars env run release project gpu-archs defaults include exclude row torch");
   std::set<std::string> taken(reserved.begin(), reserved.end());
   taken.insert(built_in_axes().begin(), built_in_axes().end());
   std::map<std::string, std::set<std::size_t>> claimed;
@@ -89,15 +138,19 @@ AxisNames::AxisNames(const std::vector<Leaves>& combinations, Strings& notes) {
     for (const Leaf& leaf : combination) {
       const auto [entry, is_new] = axes_.try_emplace(leaf.path);
       if (!is_new) continue;
-      const std::string meaning = meaning_of(leaf.path.back());
+      std::string meaning = meaning_of(leaf.path.back());
+      if (meaning.empty()) meaning = meaning_by_values(combinations, leaf.path);
       const std::string built_in = meaning == "cuda" || meaning == "rocm" ? "accel" : meaning;
       if (!meaning.empty() && claim(combinations, leaf.path, meaning, claimed[built_in])) {
-        entry->second = {built_in, meaning};
+        entry->second = {meaning == "targets" ? own_name(leaf.path, taken) : built_in, meaning};
+        if (meaning == "targets") targets_axis = entry->second.name;
       } else if (meaning == "os" && claim(combinations, leaf.path, "runner", claimed["os"])) {
         entry->second = {own_name({"runner"}, taken), "runner"};
       } else {
         entry->second = {own_name(leaf.path, taken)};
-        if (meaning.empty() && entry->second.name == join(leaf.path, "-")) continue;
+        if (meaning.empty() && entry->second.name == join(leaf.path, "-") &&
+            !sounds_like_toolchain(leaf.path))
+          continue;
         notes.push_back(
             fmt::format("the meaning of matrix.{}: as the axis \"{}\" it chooses no toolchain",
                         join(leaf.path, "."), entry->second.name));
@@ -105,7 +158,7 @@ AxisNames::AxisNames(const std::vector<Leaves>& combinations, Strings& notes) {
     }
   }
   const auto is_arm_runner = [&](const Leaf& leaf) {
-    return axes_[leaf.path].meaning == "runner" && leaf.text.ends_with("-arm");
+    return axes_[leaf.path].meaning == "runner" && is_arm_label(leaf.text);
   };
   for (const Leaves& combination : combinations) {
     if (std::any_of(combination.begin(), combination.end(), is_arm_runner)) {
@@ -128,7 +181,7 @@ Leaves AxisNames::translate(const Leaves& leaves) const {
     result.push_back(
         {{axis.meaning == "runner" ? "os" : axis.name}, value_for(axis.meaning, leaf.text), true});
     if (axis.meaning == "runner" && arch_follows_runner_) {
-      result.push_back({{"arch"}, leaf.text.ends_with("-arm") ? "aarch64" : "x86_64", true});
+      result.push_back({{"arch"}, is_arm_label(leaf.text) ? "aarch64" : "x86_64", true});
     }
   }
   return result;

@@ -17,10 +17,12 @@ class AxisNames {
   /// Each leaf of the result has the name of its axis as its whole path.
   [[nodiscard]] Leaves translate(const Leaves& leaves) const;
 
+  std::string targets_axis;  // The one that lists GPU targets; empty for none.
+
  private:
   struct Axis {
     std::string name;
-    std::string meaning;  // python, arch, os, compiler, accel, cuda, rocm or runner; or empty.
+    std::string meaning;  // A built-in axis; or cuda, rocm, torch, targets or runner; or empty.
   };
 
   std::map<Strings, Axis> axes_;

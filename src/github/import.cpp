@@ -133,6 +133,8 @@ ImportedMatrix import_workflow(const SourceText& workflow, const std::string& jo
   if (!imported.left_out.empty()) imported.text += "\n# Not carried over:";
   for (const std::string& item : imported.left_out) imported.text += "\n#   " + printable(item);
   imported.text += fmt::format("\nschema = {}\n\n[matrix]\n{}", newest_schema, table);
+  if (!names.targets_axis.empty())
+    imported.text += fmt::format("\n[build]\ngpu-archs = \"${{{{ {} }}}}\"\n", names.targets_axis);
   if (strategy.fail_fast)
     imported.text +=
         "\n[run]\nfail-fast = true  # as on GitHub; without it, a failed cell stops no other\n";

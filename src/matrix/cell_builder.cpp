@@ -5,6 +5,7 @@
 #include "config/values.hpp"
 #include "matrix/axes.hpp"
 #include "matrix/pattern.hpp"
+#include "model/torch.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {
@@ -80,10 +81,27 @@ Settings CellBuilder::build(Problems& problems) {
   if (find_axis(axes_, "arch") == nullptr) tested.arch = recipe.target.arch;
   if (find_axis(axes_, "accel") == nullptr) tested.accel = recipe.target.accel;
   cell.test_gpu.kind = tested.accel.kind;
+  for (const std::string table : {"build", "test"})
+    problems.attempt([&] { choose_torch(table, out); });
   if (!cell.channel.empty()) add_release_defaults(cell);
   append(context_.secrets, recipe.secrets);
   append(context_.secrets, cell.test.recipe.secrets);
   return out;
+}
+
+void CellBuilder::choose_torch(const std::string& table, Settings& settings) {
+  Recipe& recipe = (table == "test" ? settings.cell.test : settings.cell.build).recipe;
+  if (recipe.torch == torch_of_axis) {
+    recipe.torch.clear();
+    const AxisValue* axis = find_axis(axes_, "torch");
+    if (axis != nullptr && !axis->text.empty() && (table == "build" || !recipe.command.empty()))
+      setting_named(table + ".torch").store(settings, {.text = axis->text, .where = axis->where});
+  }
+  const auto torch = parse_torch(recipe.torch);
+  if (!torch || recipe.target.os != "linux") return;
+  const std::string mirror =
+      trim(look_up_env({.name = "env.WHEELGRID_TORCH_INDEX", .has_default = true}).text);
+  recipe.requirements.push_back(torch_requirement(*torch, recipe.target, mirror));
 }
 
 void CellBuilder::add_release_defaults(Cell& cell) const {

@@ -45,6 +45,7 @@ class CellBuilder {
   [[nodiscard]] std::optional<Value> look_up_axis(const std::string& name) const;
   Value look_up_env(const TemplateName& name);
   Value gpu_archs();
+  void choose_torch(const std::string& table, Settings& settings);
   void add_release_defaults(Cell& cell) const;
   [[nodiscard]] Error unknown_name(const TemplateName& name) const;
 

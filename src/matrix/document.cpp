@@ -64,7 +64,28 @@ Value read_document(const fs::path& file) {
     throw Error(fmt::format("{} is not UTF-8; it looks like UTF-16", file.string()),
                 "save it as UTF-8", Fault::usage);
   }
-  return parse_toml(std::make_shared<SourceText>(SourceText{file.string(), std::move(text)}));
+  return parse_document(file, std::move(text));
+}
+
+Value parse_document(const fs::path& file, std::string text) {
+  Value document =
+      parse_toml(std::make_shared<SourceText>(SourceText{file.string(), std::move(text)}));
+  if (file.filename() != "pyproject.toml") return document;
+  const Value* tool = document.find("tool");
+  const Value* table = tool != nullptr ? tool->find("wheelgrid") : nullptr;
+  if (table != nullptr && table->is(Kind::table)) return *table;
+  throw Error(file.string() + " has no table [tool.wheelgrid]",
+              "put the matrix under that name, as in [tool.wheelgrid.matrix]", Fault::usage);
+}
+
+fs::path default_matrix_file() {
+  const fs::path own = "wheelgrid.toml";
+  const fs::path pyproject = "pyproject.toml";
+  const bool has_table =
+      !fs::exists(own) && fs::is_regular_file(pyproject) &&
+      matches_any(read_file(pyproject),
+                  {"*\\[tool.wheelgrid*", "tool.wheelgrid*", "*\ntool.wheelgrid*"});
+  return has_table ? pyproject : own;
 }
 
 void lay_over(Value& document, const Value& layer) {

@@ -9,6 +9,10 @@ namespace wheelgrid {
 
 /// The root table of a matrix file.
 Value read_document(const fs::path& file);
+/// The same for the text of such a file. Of a pyproject.toml, it takes `[tool.wheelgrid]`.
+Value parse_document(const fs::path& file, std::string text);
+/// wheelgrid.toml, or else a pyproject.toml that has the matrix.
+fs::path default_matrix_file();
 
 /// Lays a profile over a document: tables merge, overrides are appended, anything else replaces.
 void lay_over(Value& document, const Value& layer);

@@ -8,6 +8,7 @@
 #include "matrix/pattern.hpp"
 #include "model/gpu_card.hpp"
 #include "model/gpu_target.hpp"
+#include "model/torch.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -38,6 +39,7 @@ void add_gpu_archs(const Cell& cell, const std::vector<Cell>& part_cells, String
 void Feasibility::check(const Cell& cell, const CellBuilder& builder,
                         const std::vector<Cell>& part_cells) {
   check_toolkit(cell, builder);
+  check_torch(cell, builder);
   check_test_gpu(cell, builder, part_cells);
   if (cell.part.empty() && !cell.channel.empty() && cell.publish)
     check_published_name(cell, builder, part_cells);
@@ -79,6 +81,34 @@ void Feasibility::check_toolkit(const Cell& cell, const CellBuilder& builder) {
         builder.where("build.gpu-archs", origin(cell, builder, "accel")),
         fmt::format("{} cannot compile for {} ({})", tag, arch, code_targets({arch})[0]),
         "it has " + join(limits.gpu_archs, " "));
+  }
+}
+
+void Feasibility::check_torch(const Cell& cell, const CellBuilder& builder) {
+  for (const auto& [table, step] :
+       {std::pair("build", &cell.build), std::pair("test", &cell.test)}) {
+    const auto torch = parse_torch(step->recipe.torch);
+    if (!torch) continue;
+    const Target& target = step->recipe.target;
+    const AxisValue* axis = find_axis(cell.axes, "torch");
+    const SourceLocation where = builder.where(std::string(table) + ".torch",
+                                               axis != nullptr ? axis->where : SourceLocation());
+    if (const auto refusal = refuse_torch(*torch, target)) {
+      problems_.error(where, refusal->message, refusal->hint);
+      continue;
+    }
+    const ToolkitLimits limits =
+        limits_under_torch(*torch, target.accel, toolkit_limits(target.accel));
+    const Compiler& compiler = target.compiler;
+    const int newest = compiler.family == Compiler::Family::gcc ? limits.max_gcc : limits.max_clang;
+    if (step != &cell.build || newest == 0 || compiler.major <= newest ||
+        toolkits_.contains(target.accel.tag()))
+      continue;
+    problems_.error(
+        where,
+        fmt::format("torch {} refuses {} with {}", torch->text, compiler.name(),
+                    target.accel.tag()),
+        fmt::format("write \"{0}\", which gives {0} {1}", compiler.family_name(), newest));
   }
 }
 

@@ -18,6 +18,7 @@ class Feasibility {
 
  private:
   void check_toolkit(const Cell& cell, const CellBuilder& builder);
+  void check_torch(const Cell& cell, const CellBuilder& builder);
   void check_test_gpu(const Cell& cell, const CellBuilder& builder,
                       const std::vector<Cell>& part_cells);
   void check_published_name(const Cell& cell, const CellBuilder& builder,

@@ -245,9 +245,7 @@ void select_cells(Matrix& matrix, const MatrixRequest& request, const Strings& k
 Matrix load_matrix(const MatrixRequest& request) {
   Problems problems;
   Value document =
-      request.text
-          ? parse_toml(std::make_shared<SourceText>(SourceText{request.file, *request.text}))
-          : read_document(request.file);
+      request.text ? parse_document(request.file, *request.text) : read_document(request.file);
   if (document.items.empty()) {
     problems.warn({document.where.source}, "the file is empty, which gives one default cell",
                   "list axes under [matrix]");

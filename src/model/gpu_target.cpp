@@ -65,17 +65,14 @@ Variables gpu_variables(const Accel& accel, const Strings& gpu_archs) {
   }
   Strings cmake;
   Strings torch;
-  Strings families;
   for (const std::string& arch : gpu_archs) {
     const CudaTarget target = parse_cuda_target(arch).value();
     // torch refuses an `f`. The launcher puts it back into what torch tells nvcc.
     torch.push_back(replace_all(arch, "f", ""));
-    if (target.suffix == "f") families.push_back(std::to_string(target.capability));
     cmake.push_back(
         fmt::format("{}{}{}", target.capability, target.suffix, target.ptx ? "" : "-real"));
   }
   variables["TORCH_CUDA_ARCH_LIST"] = join(torch, ";");
-  if (!families.empty()) variables["WHEELGRID_FAMILY_TARGETS"] = join(families, " ");
   variables["CUDAARCHS"] = join(cmake, ";");
   return variables;
 }

@@ -26,6 +26,8 @@ inline bool is_internal(const std::string& name) { return name.starts_with(".whe
 constexpr const char* torch_record = ".wheelgrid/torch";
 /// Left by a build whose wheels are tied to no one Python. It holds their Requires-Python.
 constexpr const char* pythons_record = ".wheelgrid/pythons";
+/// Left by a build with a GPU toolkit that called no GPU compiler.
+constexpr const char* no_gpu_compiler_record = ".wheelgrid/no-gpu-compiler";
 constexpr const char* audit_record = ".wheelgrid/audit.json";
 /// Where among its inputs a test finds the files of its cell, and a repair its wheel.
 constexpr const char* own_files = ".files";
@@ -76,6 +78,9 @@ struct LockedSource {
   std::string commit;
   Strings build_requirements;  // Those of its pyproject.toml.
   bool mentions_stable_abi = false;
+  std::map<std::string, Strings> requirement_files;  // By the "-r FILE" that names each.
+  Variables build_switches;  // For a hint, should it try to download a wheel.
+  Strings cuda_libraries;    // Only looked for where the recipe follows the source.
 };
 
 /// All that a build, a repair or a test needs besides blobs, on any machine.

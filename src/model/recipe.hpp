@@ -28,6 +28,8 @@ struct Toolchain {
   bool operator==(const Toolchain&) const = default;
 };
 
+constexpr const char* rust_package = "rust";
+
 struct Requirement {
   std::string spec;
   std::string index;  // Takes this package from that index alone.
@@ -43,6 +45,13 @@ struct Recipe {
   Strings gpu_archs;
   int max_gcc = 0;  // The toolkit's limits, which pick a compiler that names no version.
   int max_clang = 0;
+  bool enforce_gpu_archs = false;
+  bool pretend_gpu = false;
+  std::string torch;  // Its version, as it is stated. Planning adds the requirement.
+  /// Whether the toolchain is to follow the source. Resolving then adds to `packages` and
+  /// `libraries`.
+  bool follows_source = false;
+  Strings libraries;  // Of the CUDA toolkit, such as "cublas".
 
   std::string package;
   Strings sources;

@@ -118,6 +118,19 @@ std::optional<ToolkitRecipe> toolkit_recipe(const Accel& accel, Arch arch, Arch 
   return recipe;
 }
 
+std::string cuda_library_package(const std::string& library) {
+  if (library == "nccl") return library;
+  return (library == "nvrtc" || library == "nvtx" ? "cuda-" : "lib") + library + "-dev";
+}
+
+std::optional<Piece> cuda_library_piece(const std::string& library, const Accel& accel, Arch arch) {
+  if (accel.major != 11 || arch != Arch::x86_64 || library == "nvjitlink") return std::nullopt;
+  return Piece{source::pypi,
+               fmt::format("nvidia-{}{}-cu11", library == "nvrtc" ? "cuda-" : "", library), arch,
+               tokens(fmt::format("nvidia/*/include/*>{0}/include nvidia/*/lib/lib*>{0}/lib",
+                                  cuda_target_folder(arch)))};
+}
+
 std::string cuda_target_folder(Arch arch) {
   return arch == Arch::x86_64 ? "targets/x86_64-linux" : "targets/sbsa-linux";
 }

@@ -7,6 +7,7 @@
 
 #include "format/key.hpp"
 #include "model/toolkit_recipe.hpp"
+#include "model/torch.hpp"
 #include "util/sha256.hpp"
 #include "util/units.hpp"
 
@@ -18,7 +19,7 @@ void sort_unique(Strings& list) {
   list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
-/// Where conda-forge has all that a recipe names, a managed cell has the key of a conda one.
+/// Where conda-forge has all that a recipe names, a managed cell has the layers of a conda one.
 void narrow_managed(Recipe& recipe) {
   const Target& target = recipe.target;
   Toolchain& from = recipe.toolchain;
@@ -29,6 +30,7 @@ void narrow_managed(Recipe& recipe) {
   if (from.accel != Toolchain::managed) return;
   if (!toolkit || toolkit->pieces.empty()) {
     from.accel = toolkit ? Toolchain::usual : Toolchain::system;
+    recipe.follows_source = toolkit.has_value();
   } else if (target.accel.kind == Accel::Kind::rocm) {
     if (recipe.max_gcc == 0) recipe.max_gcc = rocm_max_gcc;
     if (recipe.max_clang == 0) recipe.max_clang = rocm_llvm;
@@ -50,6 +52,7 @@ std::optional<MakerImage> choose_toolchain(Recipe& recipe, const std::string& by
   for (std::string* piece : {&from.python, &from.compiler, &from.accel}) {
     if (piece->empty()) *piece = recipe.image.empty() ? by_default : Toolchain::system;
   }
+  recipe.follows_source = from.accel == Toolchain::managed;
   if (!recipe.target.accel.has_toolkit()) from.accel = Toolchain::usual;
   narrow_managed(recipe);
   return image;
@@ -83,6 +86,7 @@ std::string family_of(const PlannedBuild& build) {
   const Recipe& recipe = build.recipe;
   Recipe tools{.target = recipe.target,
                .gpu_archs = recipe.gpu_archs,
+               .torch = recipe.torch,
                .package = recipe.package,
                .sources = recipe.sources,
                .image = recipe.image,
@@ -141,8 +145,11 @@ class Planner {
     // A label with no toolkit builds what `cpu` builds.
     if (!accel.has_toolkit()) accel = {};
     const auto stated = matrix_.toolkits.find(accel.tag());
-    const ToolkitLimits limits =
-        stated != matrix_.toolkits.end() ? stated->second : toolkit_limits(accel);
+    ToolkitLimits limits = toolkit_limits(accel);
+    if (const auto torch = parse_torch(recipe.torch))
+      limits = limits_under_torch(*torch, accel, limits);
+    if (stated != matrix_.toolkits.end()) limits = stated->second;
+    if (!accel.has_toolkit()) recipe.enforce_gpu_archs = recipe.pretend_gpu = false;
     recipe.max_gcc = limits.max_gcc;
     recipe.max_clang = limits.max_clang;
     const auto image = choose_toolchain(recipe, step.default_toolchain);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "environment/requirements.hpp"
 #include "format/key.hpp"
@@ -40,6 +42,32 @@ std::string lock_in_any(Locks& locks, const std::string& request, const std::str
   }
 }
 
+void expand_requirement_files(const LockedSource& source, Recipe& recipe) {
+  for (const Requirement& stated : std::exchange(recipe.requirements, {})) {
+    const auto file = source.requirement_files.find(stated.spec);
+    if (file == source.requirement_files.end()) {
+      recipe.requirements.push_back(stated);
+      continue;
+    }
+    for (const std::string& spec : file->second) recipe.requirements.push_back({spec});
+  }
+}
+
+Recipe with_needs_of(const LockedSource& source, Recipe recipe) {
+  expand_requirement_files(source, recipe);
+  if (!std::exchange(recipe.follows_source, false)) return recipe;
+  recipe.libraries = source.cuda_libraries;
+  const auto names = [](const Strings& specs, const Strings& wanted) {
+    return std::any_of(specs.begin(), specs.end(), [&](const std::string& spec) {
+      return contains(wanted, requirement_name(spec));
+    });
+  };
+  if (names(source.build_requirements, {"maturin", "setuptools-rust"}) &&
+      !contains(recipe.packages, rust_package))
+    recipe.packages.emplace_back(rust_package);
+  return recipe;
+}
+
 /// A package that the build took from an index of its own comes from there in the test too.
 void follow_index(const Requirement& built_with, const Strings& dependencies,
                   std::vector<Requirement>& wanted, Recipe& test) {
@@ -65,8 +93,9 @@ void follow_index(const Requirement& built_with, const Strings& dependencies,
 
 }  // namespace
 
-Manifest Resolver::resolve(const Recipe& recipe, const LockedSource& source,
+Manifest Resolver::resolve(const Recipe& planned, const LockedSource& source,
                            const std::map<std::string, std::string>& inputs, Progress& progress) {
+  const Recipe recipe = with_needs_of(source, planned);
   const EnvironmentLock environment = lock_build_environment(request_for(recipe, progress));
   Manifest manifest{.behaviour = behaviour::job,
                     .recipe = recipe,
@@ -77,9 +106,14 @@ Manifest Resolver::resolve(const Recipe& recipe, const LockedSource& source,
   return with_requirements(manifest, source, progress);
 }
 
-Manifest Resolver::resolve_test(Manifest test, const std::vector<LocalWheel>& wheels,
-                                const Manifest& build, Progress& progress) {
+Manifest Resolver::resolve_test(Manifest test, const LockedSource& source,
+                                const std::vector<LocalWheel>& wheels, const Manifest& build,
+                                Progress& progress) {
   const Blobs& blobs = context_.blobs;
+  expand_requirement_files(source, test.recipe);
+  // A test that asks for the toolkit gets the libraries that the build had.
+  if (std::exchange(test.recipe.follows_source, false) && test.recipe.target.accel.has_toolkit())
+    test.recipe.libraries = build.recipe.libraries;
   const EnvironmentLock environment = lock_environment(request_for(test.recipe, progress));
   test.behaviour = behaviour::job;
   test.environment = blobs.put_text(serialize(environment));

@@ -15,12 +15,13 @@ class Resolver {
   Resolver(const JobContext& context, Locks& locks) : context_(context), locks_(locks) {}
 
   /// `inputs` are the outputs of the recipe's parts.
-  Manifest resolve(const Recipe& recipe, const LockedSource& source,
+  Manifest resolve(const Recipe& planned, const LockedSource& source,
                    const std::map<std::string, std::string>& inputs, Progress& progress);
 
   /// Locks the environment of `test`, and in it the packages that the test and `wheels` require.
   /// Those that `build` had too keep their version and index, unless the test says otherwise.
-  Manifest resolve_test(Manifest test, const std::vector<LocalWheel>& wheels, const Manifest& build,
+  Manifest resolve_test(Manifest test, const LockedSource& source,
+                        const std::vector<LocalWheel>& wheels, const Manifest& build,
                         Progress& progress);
 
   /// The job that runs `command` on `wheel` where `build` ran, after its `before` hook, since that

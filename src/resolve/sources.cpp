@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "source/needs.hpp"
+#include "source/setup_script.hpp"
 #include "util/sha256.hpp"
 
 namespace wheelgrid {
@@ -22,6 +24,15 @@ bool mentions_stable_abi(const Snapshot& files, const Recipe& recipe) {
   const Strings words = {"abi3", "limited_api", "limited-api", "py-api"};
   return std::any_of(words.begin(), words.end(),
                      [&](const std::string& word) { return text.find(word) != std::string::npos; });
+}
+
+std::map<std::string, Strings> requirement_files(const Snapshot& files, const Recipe& recipe) {
+  std::map<std::string, Strings> found;
+  for (const Requirement& requirement : recipe.requirements) {
+    if (!requirement.spec.starts_with("-r ")) continue;
+    found[requirement.spec] = read_requirements_file(requirement.spec.substr(3), files);
+  }
+  return found;
 }
 
 }  // namespace
@@ -68,7 +79,7 @@ Sources::Stored& Sources::snapshot(const std::string& source, bool with_reposito
       Snapshot::Request{
           .source = path,
           .excluded = {output_folder_, store_folder_, context_.cache},
-          .matrix_file = matrix_file_,
+          .matrix_file = matrix_file_.filename() == "pyproject.toml" ? fs::path() : matrix_file_,
           .with_repository = with_repository,
           .scratch = context_.work,
           .digests = context_.cache / "digests" / sha256(stored.request + path.string())},
@@ -146,15 +157,35 @@ LockedSource Sources::lock(const std::string& source, std::optional<bool> git, c
   if (recipe.command.empty() || (is_project && recipe.outputs.empty())) {
     system = read_build_system((path / package / "pyproject.toml").lexically_normal(), pyproject);
   }
-  if (!git && !files.commit().empty() && system.takes_version_from_git()) {
+  BuildSystem with_matrix = system;
+  if (recipe.follows_source) {
+    for (const Requirement& requirement : recipe.requirements)
+      with_matrix.requirements.push_back(requirement.spec);
+    for (const auto& [name, specs] : requirement_files(files, recipe))
+      append(with_matrix.requirements, specs);
+  }
+  if (!git && !files.commit().empty() && with_matrix.takes_version_from_git()) {
     stored = &snapshot(source, true, progress);
   }
   if (stored->archive.empty()) {
     const auto known = table_.find(archive_request(listing(*stored, {})));
     stored->archive = known ? *known : archive(*stored, progress);
   }
-  return {listing(*stored, recipe.sources), stored->archive, stored->snapshot->commit(),
-          system.requirements, mentions_stable_abi(*stored->snapshot, recipe)};
+  LockedSource locked{listing(*stored, recipe.sources), stored->archive, stored->snapshot->commit(),
+                      system.requirements, mentions_stable_abi(*stored->snapshot, recipe)};
+  locked.requirement_files = requirement_files(*stored->snapshot, recipe);
+  locked.build_switches = build_switches_in(files.read(package / "setup.py", recipe.sources));
+  if (!recipe.follows_source || recipe.target.accel.kind != Accel::Kind::cuda) return locked;
+  // torch brings the headers of them all, as wheels.
+  Strings required = system.requirements;
+  for (const Requirement& requirement : recipe.requirements) required.push_back(requirement.spec);
+  const bool has_torch = std::any_of(required.begin(), required.end(), [](const std::string& spec) {
+    return requirement_name(spec) == "torch";
+  });
+  locked.cuda_libraries = tokens(locks_.get(
+      fmt::format("CUDA libraries\n{}\n{}\n{}", behaviour::job, locked.listing, has_torch),
+      [&] { return join(cuda_libraries_in(*stored->snapshot, recipe.sources, !has_torch), " "); }));
+  return locked;
 }
 
 }  // namespace wheelgrid

@@ -6,28 +6,29 @@
 #include <cstdint>
 
 #include "base/hex.hpp"
+#include "run/failure_hints.hpp"
 #include "run/manifests.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {
 namespace {
 
-/// Adds the cause that the end of a failed job's log gives away.
-void add_cause(Outcome& outcome, const Strings& tail, const Recipe& recipe) {
-  const std::string text = lower(join(tail, "\n"));
-  const auto says = [&](const char* phrase) { return text.find(phrase) != std::string::npos; };
-  if (says("no space left on device") || says("disk quota exceeded")) {
+/// Adds the cause that a failed job's log gives away, and the lines that show it.
+void add_cause(Job& job, const JobLog& log, Outcome& outcome) {
+  job.log_tail = log.tail();
+  const std::string end = lower(join(job.log_tail, "\n"));
+  if (matches_any(end, {"*no space left on device*", "*disk quota exceeded*"})) {
     outcome.reason = Reason::disk_full;
     outcome.hint = os_error("write", ENOSPC).hint();
-  } else if (outcome.reason == Reason::build && outcome.hint.empty() && !recipe.network &&
-             (says("resolve host") || says("name resolution") || says("failure resolving") ||
-              says("network is unreachable"))) {
-    outcome.hint = "a build has no network unless build.network = true";
-  } else if (outcome.reason == Reason::build && recipe.toolchain.accel == Toolchain::managed &&
-             matches_any(text, {"*'hip[bsfr]*.h*' file not found*", "*'roc*.h*' file not found*",
-                                "*error: hip[bsfr]*.h*: no such file*"})) {
-    outcome.hint = "a managed ROCm has no hipBLAS and its kin; name a ROCm image in build.image";
   }
+  if ((outcome.reason != Reason::build && outcome.reason != Reason::test) ||
+      !fs::exists(log.path()))
+    return;
+  constexpr std::size_t most_read = 4U << 20U;
+  const std::string text = read_tail(log.path(), most_read);
+  job.log_tail = with_first_error(text, job.log_tail);
+  if (outcome.hint.empty())
+    outcome.hint = hint_for_failure(text, table_of(job.step), job.recipe(), job.source);
 }
 
 }  // namespace
@@ -164,10 +165,7 @@ std::optional<Outcome> JobRunner::guarded(std::size_t task,
 
 void JobRunner::record(Job& job, const JobLog& log, Outcome& outcome) {
   outcome.message = log.mask(outcome.message);
-  if (outcome.status == Status::failed) {
-    job.log_tail = log.tail();
-    add_cause(outcome, job.log_tail, job.recipe());
-  }
+  if (outcome.status == Status::failed) add_cause(job, log, outcome);
   JobRecord attempt = job.attempt;
   attempt.outcome = outcome;
   attempt.seconds = job.seconds;

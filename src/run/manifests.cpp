@@ -102,7 +102,7 @@ Manifest manifest_of(const Job& job, const std::vector<Job>& jobs, Resolver& res
   }
   test.inputs.merge(outputs_of(before, std::string(own_files) + '/'));
   const auto build = parse_manifest(blobs.read(jobs[before.needs.at(0)].attempt.key));
-  return resolver.resolve_test(test, wheels_to_test(test, blobs), build, progress);
+  return resolver.resolve_test(test, job.source, wheels_to_test(test, blobs), build, progress);
 }
 
 Manifest foreign_manifest_of(const Job& job, const Blobs& blobs) {

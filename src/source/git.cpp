@@ -9,7 +9,11 @@
 namespace wheelgrid {
 
 bool is_checkout_root(const fs::path& folder) {
-  return fs::is_regular_file(folder / ".git") || fs::exists(folder / ".git/HEAD");
+  if (!fs::is_regular_file(folder / ".git")) return fs::exists(folder / ".git/HEAD");
+  // An sdist may have the file of a submodule, without the repository that it names.
+  const std::string link = trim(read_file(folder / ".git"));
+  constexpr std::string_view label = "gitdir:";
+  return link.starts_with(label) && fs::exists(folder / trim(link.substr(label.size())));
 }
 
 std::string Git::run(const Strings& arguments, const std::string& input, bool may_fail,

@@ -1,5 +1,7 @@
 #include "source/pyproject.hpp"
 
+#include <fmt/core.h>
+
 #include <cctype>
 
 #include "util/toml.hpp"
@@ -63,6 +65,40 @@ BuildSystem read_build_system(const std::string& file_name, const std::string& t
     system.requirements.emplace_back("setuptools-scm");
   }
   return system;
+}
+
+Strings read_requirements_file(const fs::path& file, const Snapshot& source) {
+  Strings specs;
+  std::vector<fs::path> files = {file.lexically_normal()};
+  for (std::size_t next = 0; next < files.size(); ++next) {
+    const fs::path path = files[next];
+    const auto text = source.has_file(path) ? std::optional(source.read(path)) : std::nullopt;
+    if (!text || contains(*text, '\0')) {
+      throw Error(
+          text ? path.string() + " is not UTF-8; it looks like UTF-16"
+               : "the source has no file " + path.string(),
+          text ? "save it as UTF-8" : "name it in `requires` by its path from project.source",
+          Fault::usage);
+    }
+    const std::string joined =
+        replace_all(replace_all(replace_all(*text, "\xef\xbb\xbf", ""), "\r", ""), "\\\n", " ");
+    for (const std::string& raw : tokens(replace_all(joined, "\t", " "), "\n")) {
+      std::string line = ' ' + raw;
+      line = trim(line.substr(0, std::min(line.find(" #"), line.find(" --hash"))));
+      const Strings words = tokens(line, " =");
+      if (words.size() == 2 && matches_any(words[0], {"-r", "--requirement"})) {
+        const fs::path other = (path.parent_path() / words[1]).lexically_normal();
+        if (!contains(files, other)) files.push_back(other);
+      } else if (line.starts_with('-') || line.starts_with('.')) {
+        throw Error(
+            fmt::format("{} has the line \"{}\", which is no requirement", path.string(), line),
+            "list the packages in `requires` itself; an index goes into index-url", Fault::usage);
+      } else if (!line.empty()) {
+        specs.push_back(line);
+      }
+    }
+  }
+  return specs;
 }
 
 std::map<std::string, std::string> pins_in(const std::string& lock) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "source/snapshot.hpp"
 
 namespace wheelgrid {
 
@@ -19,6 +20,10 @@ struct BuildSystem {
 
 /// An empty `text`, like one with no build-system table, stands for a setup.py project.
 BuildSystem read_build_system(const std::string& file_name, const std::string& text);
+
+/// The requirements of a file in pip's form, with those of the files that it names.
+/// Throws for an option that it cannot follow.
+Strings read_requirements_file(const fs::path& file, const Snapshot& source);
 
 /// The normalised package name at the start of a requirement.
 std::string requirement_name(const std::string& requirement);

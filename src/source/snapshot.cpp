@@ -179,6 +179,11 @@ Strings Snapshot::uncommitted(const std::stop_token& stop) const {
   return paths;
 }
 
+bool Snapshot::has_file(const std::string& path) const {
+  const std::string wanted = fs::path(inside(project_folder_, path)).lexically_normal();
+  return has_entry(wanted) && fs::is_regular_file(root_ / wanted);
+}
+
 std::string Snapshot::read(const std::string& path, const Strings& sources) const {
   const std::string wanted = fs::path(inside(project_folder_, path)).lexically_normal();
   const bool readable =

@@ -52,6 +52,7 @@ class Snapshot {
   [[nodiscard]] const std::string& commit() const { return commit_; }
   /// The content of a file under project_folder(); empty if the selection has no such file.
   [[nodiscard]] std::string read(const std::string& path, const Strings& sources = {}) const;
+  [[nodiscard]] bool has_file(const std::string& path) const;
   [[nodiscard]] bool has_folder(const std::string& path) const;
   /// The paths in which a checkout's snapshot differs from its commit. None for other sources.
   [[nodiscard]] Strings uncommitted(const std::stop_token& stop) const;

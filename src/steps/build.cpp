@@ -1,14 +1,18 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/error.hpp"
 #include "environment/compiler_cache.hpp"
 #include "environment/requirements.hpp"
 #include "environment/workspace.hpp"
 #include "format/locks.hpp"
 #include "model/gpu_target.hpp"
+#include "model/torch.hpp"
 #include "source/pyproject.hpp"
 #include "source/snapshot.hpp"
 #include "steps/container_step.hpp"
+#include "steps/crates.hpp"
 #include "steps/failed_tree.hpp"
 #include "steps/portable.hpp"
 #include "steps/promises.hpp"
@@ -111,6 +115,10 @@ StepResult conclude(const ContainerResult& result, const JobSpec& spec, const Jo
       if (const auto record = record_if_portable(built.outputs, blobs, context.work))
         built.outputs.push_back(*record);
     }
+    const Order& order = workspace.order;
+    if (order.launchers.are_used && !order.tools.toolkit.empty() &&
+        workspace.events.all(Event::Kind::gpu_compiler).empty())
+      built.outputs.push_back({no_gpu_compiler_record, blobs.put_text("")});
     if (const std::string torch = workspace.events.last(Event::Kind::torch).text; !torch.empty()) {
       built.outputs.push_back({torch_record, blobs.put_text(torch), torch.size()});
     }
@@ -122,13 +130,29 @@ StepResult conclude(const ContainerResult& result, const JobSpec& spec, const Jo
   return failed;
 }
 
+void note_dropped_targets(const Events& events, Progress& progress) {
+  const Strings all = events.all(Event::Kind::dropped);
+  const std::set<std::string> targets(all.begin(), all.end());
+  if (targets.empty()) return;
+  progress.note(printable(fmt::format("dropped {}, which build.gpu-archs does not declare",
+                                      join({targets.begin(), targets.end()}, " "))));
+}
+
 /// What a build and a shell have in common.
-void prepare_build(Workspace& workspace, const JobSpec& spec, const Blobs& blobs,
+void prepare_build(Workspace& workspace, const JobSpec& spec, const JobContext& context,
                    Progress& progress) {
+  const Blobs& blobs = context.blobs;
+  const Recipe& recipe = spec.manifest.recipe;
   const fs::path package =
       prepare_job(workspace, spec, build_variables(spec, workspace), blobs, progress);
   fs::create_directory(workspace.on_host("out"));
   workspace.order.backend = backend_of(spec.manifest, package);
+  const auto torch = parse_torch(recipe.torch);
+  workspace.order.flags = {code_targets(recipe.gpu_archs), recipe.enforce_gpu_archs,
+                           torch ? cxx_standard_of(*torch) : 0};
+  workspace.order.pretends_gpus = recipe.pretend_gpu;
+  if (spec.manifest.step == Step::build)
+    provide_crates(context, spec, package, workspace, progress);
 }
 
 void provide_requirements(const JobContext& context, const JobSpec& spec, Workspace& workspace,
@@ -150,11 +174,12 @@ StepResult run_build(const JobContext& context, const JobSpec& spec, const Capac
   if (spec.helpers.contains(role::ccache))
     attach_compiler_cache(context, spec.helpers, manifest.recipe, workspace, progress);
 
+  prepare_build(workspace, spec, context, progress);
   progress.phase("build");
-  prepare_build(workspace, spec, blobs, progress);
   const ContainerResult result =
       workspace.run(JobAction::build, {spec.timeout, guard, spec.memory});
   StepResult concluded = conclude(result, spec, context, workspace);
+  note_dropped_targets(workspace.events, progress);
   concluded.compiles = count_compiles(workspace.events, progress);
 
   if (spec.failed_tree.empty()) return concluded;
@@ -173,7 +198,7 @@ int run_shell(const JobContext& context, const JobSpec& spec, const std::string&
   Workspace workspace(context, manifest.recipe,
                       parse_environment(context.blobs.read(manifest.environment)), progress);
   provide_requirements(context, spec, workspace, progress);
-  prepare_build(workspace, spec, context.blobs, progress);
+  prepare_build(workspace, spec, context, progress);
 
   const fs::path tree = context.cache / "failed" / spec.failed_tree;
   const bool is_failed_tree = restore_tree(tree, workspace);

@@ -238,6 +238,14 @@ class Finisher {
       progress_.note(problem.check + ": " + problem.message);
     const Finding& first = report.problems.front();
     const std::size_t more = report.problems.size() - 1;
+    if (first.check == "gpu-code" && manifest_.inputs.contains(no_gpu_compiler_record)) {
+      return refusal(
+          fmt::format("{}: {}, and the build never called a GPU compiler", report.contents.file,
+                      first.message),
+          "most likely its GPU code is behind a switch: set that in build.env or "
+          "build.config-settings, or set build.pretend-gpu = true if it looks for a card; "
+          "if it compiles kernels at run time, set build.accel = \"cpu\"");
+    }
     return refusal(fmt::format("{}: {}{}", report.contents.file, first.message,
                                more > 0 ? fmt::format(" (and {} more)", more) : ""),
                    advice_for(first.check));

@@ -1,6 +1,5 @@
 #include "agent/rocm_tools.hpp"
 
-#include "agent/compile_rules.hpp"
 #include "support/fixture.hpp"
 
 namespace wheelgrid {
@@ -18,14 +17,6 @@ TEST(HipccTest, EveryCxxSourceIsHipForTheDeclaredTargets) {
   EXPECT_EQ(hipcc("-x c++ -c a.cpp"), "-x c++ -c a.cpp");
   EXPECT_EQ(hipcc("-shared a.o"), "--hip-link -shared a.o");
   EXPECT_EQ(hipcc("--version"), "--version");
-}
-
-TEST(FamilyTargetsTest, OnlyTorchsSpellingOfADeclaredFamilyChanges) {
-  EXPECT_THAT(with_family_targets({"-gencode=arch=compute_120,code=sm_120",
-                                   "-gencode=arch=compute_100,code=sm_100", "-arch=sm_120"},
-                                  "120"),
-              ElementsAre("-gencode=arch=compute_120f,code=sm_120f",
-                          "-gencode=arch=compute_100,code=sm_100", "-arch=sm_120"));
 }
 
 }  // namespace

@@ -13,7 +13,20 @@ class InitTest : public ProjectTest {
   void init(bool force = false) {
     init_project({.matrix = request, .source = path("project"), .force = force}, observer);
   }
+
+  /// What `init` writes for these files, which must plan.
+  std::string written_for(const Variables& files) {
+    fs::remove_all(path("project"));
+    for (const auto& [name, text] : files) write("project/" + name, text);
+    init();
+    EXPECT_THAT(make_plan(load()).cells, Not(IsEmpty()));
+    return read_file(request.file);
+  }
 };
+
+void expect_lines(const std::string& text, const Strings& lines) {
+  for (const std::string& line : lines) EXPECT_THAT(text, HasSubstr(line));
+}
 
 TEST_F(InitTest, ItKeepsToTheProjectsPythonsAndBuildsAPureWheelOnce) {
   write("project/README", "");
@@ -30,6 +43,64 @@ TEST_F(InitTest, ItKeepsToTheProjectsPythonsAndBuildsAPureWheelOnce) {
     ASSERT_THAT(plan.builds, SizeIs(1));
     EXPECT_EQ(plan.builds[0].recipe.package, "python");
   }
+}
+
+TEST_F(InitTest, ItReadsATorchProjectWithADanglingGitFile) {
+  expect_lines(written_for({{"setup.py", R"(import torch, yaml
+if os.getenv("FAST_FORCE_BUILD", "FALSE") == "TRUE": pass
+setup(ext_modules=[CUDAExtension(name="fast_cuda", sources=["a.cu"])]))"},
+                            {"fast/__init__.py", ""},
+                            {"third_party/glm/.git", "gitdir: ../../.git/modules/glm\n"},
+                            {"third_party/glm/glm.hpp", ""}}),
+               {R"(torch = ["2.7"])", R"(accel = ["cu126"])", R"("pyyaml")",
+                R"(FAST_FORCE_BUILD" = "TRUE")", "import torch, fast, fast_cuda"});
+}
+
+TEST_F(InitTest, ItFindsCudaBehindTheOptionOfAProjectThatIsCarriedAlong) {
+  expect_lines(
+      written_for({{"pyproject.toml",
+                    "build-system = { requires = [], build-backend = 'scikit_build_core.build' }"},
+                   {"CMakeLists.txt", "add_subdirectory(vendor/core)"},
+                   {"vendor/core/CMakeLists.txt", R"(option(CORE_CUDA "use CUDA" OFF))"},
+                   {"vendor/core/a.cu", ""}}),
+      {R"(accel = ["cpu", "cu126"])", R"(cmake.define.CORE_CUDA" = "ON")"});
+}
+
+TEST_F(InitTest, AProjectThatOnlyCallsTheDriverHasItsExtensionImported) {
+  expect_lines(
+      written_for(
+          {{"setup.py",
+            "CUDA_ROOT = 1\nsetup(ext_package='drive', ext_modules=[Extension('_driver', [])])"},
+           {"drive/__init__.py", ""},
+           {"src/wrap.cpp", "#include <cuda.h>\n"}}),
+      {R"(accel = ["cu126"])", "gpu-code", "import drive, drive._driver",
+       R"(test.toolchain.accel = "managed")"});
+}
+
+TEST_F(InitTest, ARustModuleHasTheNameThatMaturinGivesIt) {
+  expect_lines(written_for({{"pyproject.toml",
+                             "project.name = 'sets-py'\nbuild-system = { requires = ['maturin'], "
+                             "build-backend = 'maturin' }"},
+                            {"Cargo.toml", "lib.name = 'sets'"}}),
+               {"import sets'"});
+}
+
+TEST_F(InitTest, ItCarriesOverCibuildwheelsSettingsAndListsTheRest) {
+  expect_lines(
+      written_for({{"a.c", ""}, {"pyproject.toml", R"([project]
+name = "a"
+[tool.cibuildwheel]
+build = "cp3{11,12}-*"
+skip = "cp312-*"
+environment = "MODE='very fast' HERE=$PWD"
+test-command = "pytest {project}/tests"
+test-requires = "pytest numpy"
+test-extras = ["all"]
+linux = { archs = ["x86_64", "aarch64", "s390x"], before-all = "yum install -y zlib-devel" }
+macos.before-all = "brew install zlib")"}}),
+      {R"(python = ["3.11"])", R"(arch = ["x86_64", "aarch64"])", "pytest $WHEELGRID_PROJECT/tests",
+       R"(["pytest", "numpy", "a[all]"])", "#   cibuildwheel's before-all",
+       "#   cibuildwheel's architecture s390x", "#   cibuildwheel's environment"});
 }
 
 }  // namespace

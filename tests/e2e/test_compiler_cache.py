@@ -254,7 +254,7 @@ def test_a_torch_extensions_kernels_compile_once_for_all_pythons(conda):
     conda.matrix("""
         project.source = "demo"
         matrix = { python = ["3.11", "3.12"], accel = "cu124" }
-        build = { requires = "torch==2.6.0", gpu-archs = "8.0" }
+        build = { torch = "2.6.0", gpu-archs = "8.0" }
     """)
     conda.build()
     compiled = conda.compiled("3.11-cu124") + conda.compiled("3.12-cu124")

@@ -133,7 +133,7 @@ def test_two_cold_builds_give_the_same_bytes(conda, kind):
     settings = {
         "cuda": "accel = 'cu126'\ngpu-archs = ['8.0', '9.0+PTX']",
         "hip": "accel = 'rocm6.1'\ngpu-archs = ['gfx90a', 'gfx942']\ntoolchain = 'managed'",
-        "torch": "accel = 'cu124'\ngpu-archs = '8.0'\nrequires = 'torch==2.6.0'",
+        "torch": "accel = 'cu124'\ngpu-archs = '8.0'\ntorch = '2.6.0'",
     }
     shutil.copytree(
         ROOT / "matrices/demo-torch" if kind == "torch" else DEMO, conda.folder / "demo"

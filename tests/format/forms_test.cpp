@@ -73,7 +73,8 @@ TEST(KeyTest, EachSettingChangesJustTheKeyThatItsRowSaysAndSurvivesReading) {
       {"gpu-archs", "8.0"},  {"toolchain", "system"},
       {"tag", "py3-none"},   {"manylinux", "2_34"},
       {"skip", "size"},      {"channel", "test"},
-      {"version", "2"},      {"repair", "false"}};
+      {"version", "2"},      {"repair", "false"},
+      {"torch", "2.9"}};
   const auto keys_of = [](const Settings& settings) {
     const Cell& cell = settings.cell;
     return std::vector<Manifest>{

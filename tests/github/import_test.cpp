@@ -45,6 +45,22 @@ TEST_F(ImportTest, GivesTheCellsOfTheExampleInGitHubsManual) {
           Row{{"fruit", "banana"}, {"animal", "cat"}}));
 }
 
+TEST_F(ImportTest, UsesTorchAndTargetsAndKnowsAToolchainUnderAnyName) {
+  request.text = import(R"({torch-version: ['2.9'], ctk: [cu128], cuda-arch-list: ['8.0 9.0'],
+                            tools: [{cxx: clang}], host: [linux.arm64.2xlarge]})")
+                     .text;
+  const Recipe recipe = load_matrix(request).cells.at(0).build.recipe;
+  EXPECT_EQ(recipe.torch, "2.9");
+  EXPECT_EQ(recipe.target.accel.tag(), "cu128");
+  EXPECT_EQ(recipe.target.compiler.name(), "clang");
+  EXPECT_EQ(recipe.target.arch, Arch::aarch64);
+  EXPECT_THAT(recipe.gpu_archs, ElementsAre("8.0", "9.0"));
+  EXPECT_THAT(cells("{host: [macos-14, windows-2022]}").at(1),
+              Contains(Row::value_type("os", "windows")));
+  EXPECT_THAT(import("{compiler: [{name: icx, version: 2025}]}").left_out,
+              Contains(HasSubstr("chooses no toolchain")));
+}
+
 TEST_F(ImportTest, MapsTheUsualNamesAndKeepsAPlainMatrixShort) {
   const std::string matrix =
       "{python-version: [3.9, 3.10], cuda_version: [12.6.3, cpu], exclude: [{python-version: 3.9, "

@@ -98,10 +98,11 @@ TEST_F(PlanTest, TheSchemasDifferOnlyInDefaults) {
   const auto id = [&](const std::string& text) {
     return plan(text + "\nmatrix.arch = 'x86'").builds[0].id;
   };
-  EXPECT_EQ(id("schema = 2\nmatrix.accel = 'cu126'"), id("matrix.accel = 'cu126'"));
-  for (const std::string accel : {"rocm6.1", "rocm6.2"}) {
+  const std::string by_name =
+      "\nbuild = { toolchain = 'managed', enforce-gpu-archs = true, pretend-gpu = true }";
+  for (const std::string accel : {"cu126", "rocm6.1", "rocm6.2"}) {
     const std::string cell = "matrix.accel = '" + accel + "'";
-    EXPECT_EQ(id("schema = 2\n" + cell), id(cell + "\nbuild.toolchain = 'managed'"));
+    EXPECT_EQ(id("schema = 2\n" + cell), id(cell + by_name));
   }
 }
 

@@ -4,9 +4,11 @@ CU_VERSION ?= cpu
 comma := ,
 
 ifneq ($(CUDAARCHS),)
-  targets := $(subst ;, ,$(subst -real,,$(CUDAARCHS)))
+  targets := $(subst ;, ,$(CUDAARCHS))
+  # A target with no suffix is also kept as PTX.
   compile := $(CUDACXX) -Xcompiler -fPIC \
-    $(foreach n,$(targets),-gencode arch=compute_$(n)$(comma)code=sm_$(n))
+    $(foreach n,$(targets:-real=),-gencode arch=compute_$(n)$(comma)code=sm_$(n)) \
+    $(foreach n,$(filter-out %-real,$(targets)),-gencode arch=compute_$(n)$(comma)code=compute_$(n))
   libraries := -L$(CUDA_HOME)/lib64 -lcudart_static -ldl -lrt -pthread
 else ifneq ($(GPU_TARGETS),)
   compile := $(ROCM_PATH)/llvm/bin/clang++ -x hip --rocm-path=$(ROCM_PATH) -fPIC \

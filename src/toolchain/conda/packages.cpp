@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "model/toolkit_recipe.hpp"
+
 namespace wheelgrid {
 namespace {
 
@@ -62,6 +64,8 @@ Strings sdk_packages(const Recipe& recipe) {
   if (accel.kind == Accel::Kind::cuda && recipe.toolchain.accel == "conda") {
     append(packages, {"cuda-version=" + accel.series(), "cuda-nvcc-impl", "cuda-cudart-dev",
                       "cuda-cudart-static", "cuda-driver-dev"});
+    for (const std::string& library : recipe.libraries)
+      packages.push_back(cuda_library_package(library));
   }
   return packages;
 }

@@ -21,7 +21,6 @@ LIBRARIES =+ $(_SPACE_) "-L$(TOP)/{0}/lib/stubs" "-L$(TOP)/{0}/lib"
 /// gets a copy under a name of its own, which the repair then puts into the wheel.
 void stand_in_for_static_libraries(const Owned& lib) {
   const fs::path shared = matching(lib.path(), "libcudart.so.*").at(0);
-  link_if_free(shared, lib.path() / "libcudart.so");
   if (!fs::exists(lib.path() / "libcudart_static.a")) {
     std::string bytes = read_file(shared);
     const std::string name = drop_lib_from_soname(bytes);
@@ -52,6 +51,9 @@ void retarget_cuda(const Owned& layer, Arch arch) {
 
 void finish_cuda(const Owned& layer, Arch arch, bool for_container) {
   const Owned target = layer / cuda_target_folder(arch);
+  // Wheels have no names for the linker.
+  for (const fs::path& file : matching(target.path() / "lib", "lib*.so.*"))
+    link_if_free(file, file.parent_path() / (split(file.filename().string(), '.')[0] + ".so"));
   stand_in_for_static_libraries(target / "lib");
   for (const fs::path& file : matching(target.path() / "lib", "*cud*"))
     link_if_free(file, layer.path() / "lib" / file.filename());

@@ -149,7 +149,14 @@ class ManagedProvider : public Provider {
  private:
   static ToolkitRecipe recipe_for(const LockRequest& request, Arch machine) {
     const Target& target = request.recipe.target;
-    return toolkit_recipe(target.accel, target.arch, machine).value();
+    ToolkitRecipe recipe = toolkit_recipe(target.accel, target.arch, machine).value();
+    for (const std::string& library : request.recipe.libraries) {
+      if (const auto piece = cuda_library_piece(library, target.accel, target.arch))
+        recipe.pieces.push_back(*piece);
+      if (!recipe.conda.empty() && target.arch == machine)
+        recipe.conda.push_back(cuda_library_package(library));
+    }
+    return recipe;
   }
 };
 

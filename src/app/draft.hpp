@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace wheelgrid {
+
+/// A matrix file on its way to being written.
+class Draft {
+ public:
+  /// The table of the settings for CUDA cells alone.
+  static constexpr const char* for_cuda = "[override]";
+
+  /// `value` is TOML. It takes the place of one that the key has.
+  void set(const std::string& table, const std::string& key, std::string value,
+           std::string why = {});
+  /// Adds to a list of strings.
+  void extend(const std::string& table, const std::string& key, const Strings& items,
+              std::string why = {});
+  [[nodiscard]] std::string text(const std::string& title) const;
+
+  Strings left_out;  // What the project says, and this does not.
+
+ private:
+  struct Line {
+    std::string table;
+    std::string key;
+    std::string value;
+    std::string why;
+    Strings items;
+  };
+  Line& line_of(const std::string& table, const std::string& key);
+
+  std::vector<Line> lines_;
+};
+
+std::string toml_list(const Strings& items);
+
+}  // namespace wheelgrid

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/recipe.hpp"
+#include "model/toolkit.hpp"
+
+namespace wheelgrid {
+
+// What is known of PyTorch's builds. A release that is not known is left to its index.
+
+/// "2.9", "2.9.1" or "nightly".
+struct TorchVersion {
+  int minor = 0;  // Of 2.x; 0 for a nightly.
+  std::string text;
+};
+std::optional<TorchVersion> parse_torch(const std::string& text);
+
+struct TorchRefusal {
+  std::string message;
+  std::string hint;  // It names the nearest builds that exist.
+};
+/// Empty if there is such a build, or may be.
+std::optional<TorchRefusal> refuse_torch(const TorchVersion& torch, const Target& target);
+
+/// From `mirror`, or else from PyTorch's own index, unless PyPI has that very build.
+Requirement torch_requirement(const TorchVersion& torch, const Target& target,
+                              const std::string& mirror);
+
+/// Lowers the limits of a toolkit to those that `cpp_extension` enforces.
+ToolkitLimits limits_under_torch(const TorchVersion& torch, const Accel& accel,
+                                 ToolkitLimits limits);
+/// The oldest that its headers compile with: 17 or 20.
+int cxx_standard_of(const TorchVersion& torch);
+
+}  // namespace wheelgrid

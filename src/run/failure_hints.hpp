@@ -1,0 +1,16 @@
+#pragma once
+
+#include "model/manifest.hpp"
+
+namespace wheelgrid {
+
+// What the log of a failed job gives away.
+
+/// `tail`, and in front of it the first real error of `log`, if the tail does not show that.
+Strings with_first_error(const std::string& log, const Strings& tail);
+
+/// The line to add for a common cause; empty for any other. `table` is "build" or "test".
+std::string hint_for_failure(const std::string& log, const std::string& table, const Recipe& recipe,
+                             const LockedSource& source);
+
+}  // namespace wheelgrid

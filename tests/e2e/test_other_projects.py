@@ -1,0 +1,209 @@
+"""Small stand-ins for the kinds of project that other people have."""
+
+import hashlib
+import io
+import json
+import tarfile
+
+import pytest
+
+import wheels
+from support import facts_of, output, publish_helper
+from tiny_backend import wheel_files, write_zip
+
+CUDA = "schema = 2\nmatrix.accel = 'cu126'\nbuild.gpu-archs = ['8.0', '9.0']\n"
+KERNEL = "__global__ void kernel(float* x) { x[0] = 1; }\n"
+CMAKE = "build.before = 'cmake -S . -B b && cmake --build b && cp b/libk.so .'\n"
+TORCH = """
+import types
+built_for = {!r}
+cuda = types.SimpleNamespace(is_available=lambda: False)
+"""
+
+
+@pytest.fixture
+def torch_index(project, served):
+    """Indexes like PyTorch's, with a torch that only says what it was built for."""
+    folder, project.env["WHEELGRID_TORCH_INDEX"] = served
+    for tag in ("cpu", "cu126"):
+        for version in ("2.9.0", "2.9.1", "2.11.0", "2.40.0"):
+            name = f"torch-{version}+{tag}-py3-none-any.whl"
+            files = {"torch/__init__.py": TORCH.format(f"{version}+{tag}").encode()}
+            (folder / tag / "torch").mkdir(parents=True, exist_ok=True)
+            write_zip(folder / tag / "torch" / name, wheel_files(name, files))
+
+
+def targets_of(project, cell, conda_prefix):
+    return wheels.cuda_targets(wheels.library_in(wheels.unpack(cell, project.top)), conda_prefix)
+
+
+def test_each_cell_builds_and_tests_with_its_own_torch(conda, torch_index):
+    conda.write("k.cu", KERNEL)
+    conda.matrix("""
+        schema = 2
+        matrix = { accel = ["cpu", "cu126"], torch = ["2.9", "2.40"] }
+        vars.say = "python -c 'import torch; print(\\"has\\", torch.built_for)'"
+        build.before = "${{ vars.say }}"
+        test.command = "${{ vars.say }}"
+        audit.skip = ["gpu-code"]
+    """)
+    for cell in conda.build()["cells"]:
+        version = {"2.9": "2.9.1", "2.40": "2.40.0"}[cell["axes"]["torch"]]
+        said = conda.run("logs", cell["name"]).splitlines()
+        assert said.count(f"has {version}+{cell['axes']['accel']}") == 2
+    for command in ("plan", "doctor"):
+        refusal = conda.error(
+            command, "--set=matrix.torch=2.7.1", "--set=matrix.accel=cu130", code=2
+        )
+        assert "no build for cu130" in refusal and "2.9" in refusal
+
+
+def test_a_build_is_told_of_the_declared_cards_and_a_test_is_not(conda, torch_index, conda_prefix):
+    conda.write("k.cu", KERNEL)
+    conda.write("ask.py", """
+        import os, subprocess, torch
+        if torch.cuda.is_available():
+            cards = [torch.cuda.get_device_capability(n) for n in range(torch.cuda.device_count())]
+            smi = "nvidia-smi --query-gpu=compute_cap --format=csv,noheader"
+            assert subprocess.getoutput(smi).split() == [f"{a}.{b}" for a, b in cards]
+            flags = " ".join(f"-gencode arch=compute_{a}{b},code=sm_{a}{b}" for a, b in cards)
+            assert not os.system(f"nvcc {flags} -shared -Xcompiler -fPIC k.cu -o k.so")
+    """)  # fmt: skip
+    conda.matrix(f"""{CUDA}
+        matrix.torch = "2.9"
+        build.before = "python ask.py"
+        test.command = "python -c 'import torch; assert not torch.cuda.is_available()'"
+    """)
+    assert targets_of(conda, conda.build_one(), conda_prefix) == {"sm_80", "sm_90"}
+    cell = conda.build_one("--set=build.pretend-gpu=false", code=1)
+    assert "never called a GPU compiler" in cell["message"]
+    assert "build.pretend-gpu" in cell["hint"]
+
+
+def test_a_projects_own_targets_are_narrowed_and_never_widened(conda, conda_prefix):
+    conda.write("k.cu", KERNEL)
+    flags = " ".join(f"-gencode arch=compute_{n},code=sm_{n}" for n in (35, 70, 80, 90))
+    conda.matrix(f"{CUDA}build.before = 'nvcc {flags} -shared -Xcompiler -fPIC k.cu -o k.so'")
+    cell = conda.build_one()
+    assert targets_of(conda, cell, conda_prefix) == {"sm_80", "sm_90"}
+    assert "dropped sm_35 sm_70" in conda.run("logs", cell["name"])
+    assert "sm_89" in conda.build_one("--set=build.gpu-archs=['8.0', '8.9']", code=1)["message"]
+
+
+def test_cmake_finds_the_cards_and_the_libraries_and_can_run_its_checks(conda, conda_prefix):
+    use = "int major() { int a, b; nvrtcVersion(&a, &b); cuInit(0); return a; }\n"
+    conda.write("k.cu", f"#include <cuda.h>\n#include <nvrtc.h>\n{KERNEL}{use}")
+    conda.write("check.cpp", "#include <cuda_runtime.h>\nint main() { cudaGetLastError(); }\n")
+    conda.write("CMakeLists.txt", """
+        cmake_minimum_required(VERSION 3.25)
+        set(CMAKE_CUDA_ARCHITECTURES native)
+        project(k CXX CUDA)
+        find_package(CUDAToolkit REQUIRED)
+        try_run(status built SOURCES ${CMAKE_SOURCE_DIR}/check.cpp LINK_LIBRARIES CUDA::cudart)
+        if(NOT status EQUAL 0)
+          message(FATAL_ERROR "the check did not run")
+        endif()
+        add_library(k SHARED k.cu)
+        target_link_libraries(k CUDA::nvrtc CUDA::cuda_driver)
+    """)  # fmt: skip
+    conda.write("examples/CMakeLists.txt", "target_link_libraries(k CUDA::cusolver)")
+    load = "import ctypes, tiny; ctypes.CDLL(tiny.__path__[0] + '/libk.so')"
+    conda.matrix(f"""{CUDA}{CMAKE}
+        build.after = "test ! -e $CUDA_HOME/lib64/libcusolver.so"
+        test.toolchain.accel = "managed"
+        test.command = '''python -c "{load}"'''
+    """)
+    assert targets_of(conda, conda.build_one(), conda_prefix) == {"sm_80", "sm_90"}
+
+
+def test_a_package_in_a_subfolder_with_a_requirements_file_and_a_version_from_git(conda):
+    conda.write("pyproject.toml", "[tool.ruff]\n")
+    conda.write("lib/requirements.txt", "# to build\nsetuptools-git-versioning>=2  # why\n")
+    conda.write("lib/deep/__init__.py", "")
+    conda.write("lib/setup.py", """
+        import setuptools, setuptools_git_versioning, subprocess
+        version = subprocess.check_output(["git", "describe", "--tags"], text=True).strip()
+        setuptools.setup(name="deep", version=version, packages=["deep"])
+    """)  # fmt: skip
+    conda.commit()
+    output("git", "-C", conda.folder, "tag", "3.1")
+    conda.run("init")
+    cell = conda.build_one("--only=python=3.10")
+    assert (cell["artifacts"][0]["file"], cell["test_status"]) == (
+        "deep-3.1-py3-none-any.whl",
+        "passed",
+    )
+
+
+def test_a_requirements_file_is_followed_and_an_edit_to_it_counts(quick, served):
+    index, url = served
+    for version in ("1", "2"):
+        publish_helper(index, version)
+    quick.write("needs/all.txt", "\ufeff-r base.txt\r\n")
+    quick.matrix(
+        f"build = {{ requires = '-r needs/all.txt', index-url = '{url}', before = 'python -m helper' }}"
+    )
+    for version in ("1", "2"):
+        quick.write("needs/base.txt", f"helper=={version}\n")
+        assert f"helper {version}\n" in quick.run("logs", quick.build_one()["name"])
+
+
+def test_a_failure_shows_its_first_error_and_names_the_switch_against_a_download(quick):
+    quick.write("setup.py", "force = os.getenv('FAST_FORCE_BUILD', 'FALSE') == 'TRUE'")
+    quick.write("fail", "echo 'URLError: Temporary failure in name resolution'; seq 99; false")
+    quick.matrix("build.before = 'sh fail'")
+    quick.run("build", code=1)
+    assert "URLError" in quick.stderr
+    assert 'build.env.FAST_FORCE_BUILD = "TRUE"' in quick.stderr
+
+
+def test_the_matrix_can_live_in_pyproject_toml(quick):
+    with open(quick.folder / "pyproject.toml", "a") as file:
+        file.write("\n[tool.wheelgrid.build]\nenv.WHERE = 'here'\n")
+    assert facts_of(quick.build_one())["env"]["WHERE"] == "here"
+    assert quick.build_one("-f", "pyproject.toml")["status"] == "cached"
+    assert len(quick.json("runs")["runs"]) == 2
+    quick.matrix("build.env.WHERE = 'beside'")
+    assert facts_of(quick.build_one())["env"]["WHERE"] == "beside"
+
+
+def publish_crate(folder, url):
+    """A sparse registry with one crate. Returns its checksum."""
+    files = {
+        "Cargo.toml": '[package]\nname = "answer"\nversion = "1.0.0"',
+        "src/lib.rs": "pub const IT: i32 = 42;",
+    }
+    with tarfile.open(folder / "answer.crate", "w:gz") as archive:
+        for name, text in files.items():
+            entry = tarfile.TarInfo(f"answer-1.0.0/{name}")
+            entry.size = len(text)
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    checksum = hashlib.sha256((folder / "answer.crate").read_bytes()).hexdigest()
+    (folder / "config.json").write_text(json.dumps({"dl": url + "/{crate}.crate"}))
+    (folder / "an/sw").mkdir(parents=True)
+    row = {"name": "answer", "vers": "1.0.0", "deps": [], "cksum": checksum, "features": {}}
+    (folder / "an/sw/answer").write_text(json.dumps(row))
+    return checksum
+
+
+def test_maturin_gets_rust_and_its_crates_ahead_of_a_build_with_no_network(conda, served):
+    source, checksum = f"sparse+{served[1]}/", publish_crate(*served)
+    conda.write("pyproject.toml", """
+        build-system = { requires = ["maturin"], build-backend = "maturin" }
+        project = { name = "asker", version = "1" }
+    """)  # fmt: skip
+    conda.write(".cargo/config.toml", f"registries.own.index = '{source}'")
+    conda.write("Cargo.toml", """
+        package = { name = "asker", version = "1.0.0", edition = "2021" }
+        dependencies.answer = { version = "1", registry = "own" }
+    """)  # fmt: skip
+    conda.write("Cargo.lock", f"""
+        version = 3
+        package = [
+          {{ name = "answer", version = "1.0.0", source = "{source}", checksum = "{checksum}" }},
+          {{ name = "asker", version = "1.0.0", dependencies = ["answer"] }},
+        ]
+    """)  # fmt: skip
+    conda.write("src/main.rs", 'fn main() { println!("{}", answer::IT); }')
+    conda.matrix("schema = 2\ntest.command = 'test $(asker) = 42'")
+    assert conda.build_one()["test_status"] == "passed"

@@ -1,0 +1,36 @@
+#include "run/failure_hints.hpp"
+
+#include "support/fixture.hpp"
+
+namespace wheelgrid {
+namespace {
+
+TEST(FailureHints, TheFirstErrorStandsAboveTheTail) {
+  const std::string log =
+      "compiling\na.cu(3): error: no such thing\n1\n2\n3\n4\nTraceback\nRuntimeError: failed\n";
+  EXPECT_THAT(
+      with_first_error(log, {"RuntimeError: failed"}),
+      ElementsAre("a.cu(3): error: no such thing", "1", "2", "3", "...", "RuntimeError: failed"));
+  EXPECT_THAT(with_first_error("one\nRuntimeError: failed\n", {"RuntimeError: failed"}), SizeIs(1));
+}
+
+TEST(FailureHints, ACommonCauseGetsTheLineToAdd) {
+  for (const auto& [log, hint] : Variables{
+           {"ModuleNotFoundError: No module named 'torch'", R"(torch = ["2.7"])"},
+           {"ModuleNotFoundError: No module named 'yaml.loader'", R"(build.requires = ["pyyaml"])"},
+           {"a.cu:1:10: fatal error: cublas_v2.h: No such file or directory",
+            R"(build.packages = ["libcublas-dev"])"},
+           {"ld: cannot find -lnvrtc: No such file or directory",
+            R"(build.packages = ["cuda-nvrtc-dev"])"},
+           {"a.c:1:10: fatal error: 'cuda.h' file not found", R"(accel = ["cu126"])"},
+           {"sh: line 1: cargo: command not found", R"(build.packages = ["rust"])"},
+           {"fatal: not a git repository", "project.git = true"},
+           {"nvcc fatal   : Unsupported gpu architecture 'compute_35'",
+            "build.enforce-gpu-archs = true"},
+           {"RuntimeError: Found no NVIDIA driver on your system", "build.pretend-gpu = true"}})
+    EXPECT_THAT(hint_for_failure(log, "build", {}, {}), HasSubstr(hint));
+  EXPECT_EQ(hint_for_failure("a.c:1:1: error: expected ';'", "build", {}, {}), "");
+}
+
+}  // namespace
+}  // namespace wheelgrid
