@@ -30,7 +30,7 @@ wheelgrid_library(matrix USES format)
 wheelgrid_library(plan USES matrix)
 wheelgrid_library(schedule USES plan)
 
-wheelgrid_library(source USES util LINKS LibArchive::LibArchive)
+wheelgrid_library(source USES model LINKS LibArchive::LibArchive)
 wheelgrid_library(engine WAITS USES model)
 wheelgrid_library(wheel USES model LINKS PkgConfig::zip PkgConfig::isal OpenSSL::Crypto)
 wheelgrid_library(audit USES wheel LINKS PkgConfig::zstd PkgConfig::lz4 ZLIB::ZLIB ${json})

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "model/cuda_library.hpp"
 #include "model/environment.hpp"
 
 namespace wheelgrid {
@@ -119,16 +120,19 @@ std::optional<ToolkitRecipe> toolkit_recipe(const Accel& accel, Arch arch, Arch 
 }
 
 std::string cuda_library_package(const std::string& library) {
-  if (library == "nccl") return library;
-  return (library == "nvrtc" || library == "nvtx" ? "cuda-" : "lib") + library + "-dev";
+  const CudaLibrary* known = cuda_library_of(library);
+  return known != nullptr ? known->package : library;
 }
 
 std::optional<Piece> cuda_library_piece(const std::string& library, const Accel& accel, Arch arch) {
-  if (accel.major != 11 || arch != Arch::x86_64 || library == "nvjitlink") return std::nullopt;
-  return Piece{source::pypi,
-               fmt::format("nvidia-{}{}-cu11", library == "nvrtc" ? "cuda-" : "", library), arch,
-               tokens(fmt::format("nvidia/*/include/*>{0}/include nvidia/*/lib/lib*>{0}/lib",
-                                  cuda_target_folder(arch)))};
+  const CudaLibrary* known = cuda_library_of(library);
+  if (accel.major != 11 || arch != Arch::x86_64 || known == nullptr || *known->wheel_for_11 == 0)
+    return std::nullopt;
+  const bool has_code = !matches_any(library, {"nvml", "cudaprofiler"});
+  const char* layout = has_code ? "nvidia/*/include/*>@/include nvidia/*/lib/lib*>@/lib"
+                                : "nvidia/*/include/*>@/include";
+  return Piece{source::pypi, known->wheel_for_11, arch,
+               tokens(replace_all(layout, "@", cuda_target_folder(arch)))};
 }
 
 std::string cuda_target_folder(Arch arch) {

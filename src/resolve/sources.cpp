@@ -176,7 +176,6 @@ LockedSource Sources::lock(const std::string& source, std::optional<bool> git, c
   locked.requirement_files = requirement_files(*stored->snapshot, recipe);
   locked.build_switches = build_switches_in(files.read(package / "setup.py", recipe.sources));
   if (!recipe.follows_source || recipe.target.accel.kind != Accel::Kind::cuda) return locked;
-  // torch brings the headers of them all, as wheels.
   Strings required = system.requirements;
   for (const Requirement& requirement : recipe.requirements) required.push_back(requirement.spec);
   const bool has_torch = std::any_of(required.begin(), required.end(), [](const std::string& spec) {
@@ -184,7 +183,7 @@ LockedSource Sources::lock(const std::string& source, std::optional<bool> git, c
   });
   locked.cuda_libraries = tokens(locks_.get(
       fmt::format("CUDA libraries\n{}\n{}\n{}", behaviour::job, locked.listing, has_torch),
-      [&] { return join(cuda_libraries_in(*stored->snapshot, recipe.sources, !has_torch), " "); }));
+      [&] { return join(cuda_libraries_in(*stored->snapshot, recipe.sources, has_torch), " "); }));
   return locked;
 }
 

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/toolkit_recipe.hpp"
-#include "source/needs.hpp"
+#include "model/cuda_library.hpp"
 #include "source/setup_script.hpp"
 #include "util/toml.hpp"
 
@@ -43,9 +42,8 @@ std::string hint_for_library(const std::string& name, const std::string& table,
     return "a managed ROCm has no hipBLAS and its kin; name a ROCm image in build.image";
   if (matches_any(name, {"cuda.h", "cuda_runtime*", "nvcc"}) && !recipe.target.accel.has_toolkit())
     return R"(it needs CUDA: set accel = ["cu126"] under [matrix])";
-  const std::string library = cuda_library_of(lower(name));
-  if (!library.empty())
-    return fmt::format("add {}.packages = [{}]", table, toml_quote(cuda_library_package(library)));
+  if (const CudaLibrary* library = cuda_library_of(lower(name)))
+    return fmt::format("add {}.packages = [{}]", table, toml_quote(library->package));
   if (matches_any(name, {"cargo", "rustc"}))
     return fmt::format("add {}.packages = [\"rust\"]", table);
   return fmt::format("if conda-forge has {}, name its package in {}.packages", name, table);

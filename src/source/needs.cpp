@@ -2,10 +2,11 @@
 
 #include <set>
 
+#include "model/cuda_library.hpp"
+
 namespace wheelgrid {
 namespace {
 
-constexpr const char* libraries = "cublas cufft curand cusolver cusparse nccl nvjitlink nvrtc nvtx";
 // torch's CMake package looks for these, whether or not the project uses them.
 constexpr const char* for_torchs_package = "cublas cufft curand nvrtc nvtx";
 
@@ -26,19 +27,11 @@ void add_linked(const std::string& line, std::set<std::string>& found) {
     for (const std::string_view prefix : {"-l", "lib", "cuda_"}) {
       if (word.starts_with(prefix)) word.erase(0, prefix.size());
     }
-    found.insert(cuda_library_of(word));
+    if (const CudaLibrary* library = cuda_library_of(word)) found.insert(library->name);
   }
 }
 
 }  // namespace
-
-std::string cuda_library_of(const std::string& word) {
-  if (word.starts_with("nvtoolsext")) return "nvtx";
-  for (const std::string& library : tokens(libraries)) {
-    if (word.starts_with(library)) return library;
-  }
-  return {};
-}
 
 bool is_aside(const std::string& path) {
   const Strings names = tokens(
@@ -49,12 +42,12 @@ bool is_aside(const std::string& path) {
                      [&](const std::string& folder) { return contains(names, folder); });
 }
 
-Strings cuda_libraries_in(const Snapshot& snapshot, const Strings& sources, bool counts_headers) {
+Strings cuda_libraries_in(const Snapshot& snapshot, const Strings& sources, bool has_torch) {
   std::set<std::string> found;
   for (const auto& [path, digest] : files_in(snapshot.listing(sources))) {
     const std::string name = lower(fs::path(path).filename().string());
-    const bool is_code = counts_headers && matches_any(name, {"*.c", "*.c[cu]", "*.c[px][px]",
-                                                              "*.h", "*.hpp", "*.cuh"});
+    const bool is_code =
+        matches_any(name, {"*.c", "*.c[cu]", "*.c[px][px]", "*.h", "*.hpp", "*.cuh"});
     const fs::path in_project = fs::path(path).lexically_relative(snapshot.project_folder());
     if ((!is_code && !is_build_file(name)) || is_aside(in_project)) continue;
     for (const std::string& line : tokens(snapshot.read(in_project), "\n")) {
@@ -62,11 +55,13 @@ Strings cuda_libraries_in(const Snapshot& snapshot, const Strings& sources, bool
         add_linked(lower(line), found);
       } else if (line.find("include") != std::string::npos) {
         const Strings words = tokens(lower(line), " \t#<>\"");
-        if (words.size() > 1 && words[0] == "include") found.insert(cuda_library_of(words[1]));
+        const CudaLibrary* library =
+            words.size() > 1 && words[0] == "include" ? cuda_library_of(words[1]) : nullptr;
+        if (library != nullptr && !(has_torch && library->comes_with_torch))
+          found.insert(library->name);
       }
     }
   }
-  found.erase("");
   return {found.begin(), found.end()};
 }
 

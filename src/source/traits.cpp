@@ -228,7 +228,7 @@ class Detector {
     traits_.has_cuda =
         traits_.has_kernels || (calls_cuda && (says(lower(setup_), "cuda") || !option.empty()));
     if (!traits_.has_cuda) return;
-    traits_.links_toolkit = calls_cuda || !cuda_libraries_in(snapshot_, {}, false).empty();
+    traits_.links_toolkit = calls_cuda || !cuda_libraries_in(snapshot_, {}, true).empty();
     traits_.has_own_targets = traits_.has_own_targets || says(setup_, "gencode");
     traits_.cuda_switches = cuda_switches_in(setup_);
     if (!option.empty() && says(system_.backend, "scikit_build_core")) {

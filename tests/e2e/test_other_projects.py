@@ -152,9 +152,9 @@ def test_a_failure_shows_its_first_error_and_names_the_switch_against_a_download
     quick.write("setup.py", "force = os.getenv('FAST_FORCE_BUILD', 'FALSE') == 'TRUE'")
     quick.write("fail", "echo 'URLError: Temporary failure in name resolution'; seq 99; false")
     quick.matrix("build.before = 'sh fail'")
-    quick.run("build", code=1)
-    assert "URLError" in quick.stderr
-    assert 'build.env.FAST_FORCE_BUILD = "TRUE"' in quick.stderr
+    said = quick.run("build", code=1)
+    assert "URLError" in said
+    assert 'build.env.FAST_FORCE_BUILD = "TRUE"' in said
 
 
 def test_the_matrix_can_live_in_pyproject_toml(quick):

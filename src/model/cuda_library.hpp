@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+namespace wheelgrid {
+
+/// A part of the CUDA toolkit that a job gets only if its source uses it.
+struct CudaLibrary {
+  const char* name;
+  const char* package;       // On conda-forge.
+  const char* wheel_for_11;  // On PyPI, for CUDA 11; empty for none.
+  bool comes_with_torch;     // Then torch's own requirements bring its headers.
+  const char* other_name{};  // That its headers or files may start with.
+};
+
+/// The one that a header or a library belongs to, by its name in lower case; null for none.
+const CudaLibrary* cuda_library_of(const std::string& word);
+
+}  // namespace wheelgrid
