@@ -126,12 +126,15 @@ std::string cuda_library_package(const std::string& library) {
 
 std::optional<Piece> cuda_library_piece(const std::string& library, const Accel& accel, Arch arch) {
   const CudaLibrary* known = cuda_library_of(library);
-  if (accel.major != 11 || arch != Arch::x86_64 || known == nullptr || *known->wheel_for_11 == 0)
-    return std::nullopt;
+  if (known == nullptr || arch != Arch::x86_64) return std::nullopt;
+  std::string wheel = accel.major == 11 ? known->wheel_for_11 : "";
+  // Mirrors of conda-forge lack its headers for some minor versions.
+  if (accel.major == 12 && library == "nvtx") wheel = "nvidia-nvtx-cu12==" + accel.series() + ".*";
+  if (wheel.empty()) return std::nullopt;
   const bool has_code = !matches_any(library, {"nvml", "cudaprofiler"});
   const char* layout = has_code ? "nvidia/*/include/*>@/include nvidia/*/lib/lib*>@/lib"
                                 : "nvidia/*/include/*>@/include";
-  return Piece{source::pypi, known->wheel_for_11, arch,
+  return Piece{source::pypi, wheel, arch,
                tokens(replace_all(layout, "@", cuda_target_folder(arch)))};
 }
 

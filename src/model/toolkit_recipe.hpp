@@ -29,7 +29,7 @@ struct ToolkitRecipe {
 /// Empty where there is none. That does not depend on `machine`, so that plans are alike on all.
 std::optional<ToolkitRecipe> toolkit_recipe(const Accel& accel, Arch arch, Arch machine);
 
-/// A library of CUDA's, such as "cublas": its package on conda-forge, or its wheel for CUDA 11.
+/// A library of CUDA's, such as "cublas": its package on conda-forge, or the wheel to take instead.
 std::string cuda_library_package(const std::string& library);
 std::optional<Piece> cuda_library_piece(const std::string& library, const Accel& accel, Arch arch);
 

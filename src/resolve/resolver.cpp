@@ -8,6 +8,7 @@
 #include "environment/requirements.hpp"
 #include "format/key.hpp"
 #include "format/locks.hpp"
+#include "model/toolkit_recipe.hpp"
 #include "toolchain/toolchain.hpp"
 
 namespace wheelgrid {
@@ -53,10 +54,20 @@ void expand_requirement_files(const LockedSource& source, Recipe& recipe) {
   }
 }
 
+void add_libraries(const Strings& libraries, Recipe& recipe) {
+  recipe.libraries = libraries;
+  // Planning has left the toolkit to conda, which cannot add a wheel to it.
+  for (const std::string& library : libraries) {
+    if (recipe.toolchain.accel == Toolchain::usual &&
+        cuda_library_piece(library, recipe.target.accel, recipe.target.arch))
+      recipe.toolchain.accel = Toolchain::managed;
+  }
+}
+
 Recipe with_needs_of(const LockedSource& source, Recipe recipe) {
   expand_requirement_files(source, recipe);
   if (!std::exchange(recipe.follows_source, false)) return recipe;
-  recipe.libraries = source.cuda_libraries;
+  add_libraries(source.cuda_libraries, recipe);
   const auto names = [](const Strings& specs, const Strings& wanted) {
     return std::any_of(specs.begin(), specs.end(), [&](const std::string& spec) {
       return contains(wanted, requirement_name(spec));
@@ -113,7 +124,7 @@ Manifest Resolver::resolve_test(Manifest test, const LockedSource& source,
   expand_requirement_files(source, test.recipe);
   // A test that asks for the toolkit gets the libraries that the build had.
   if (std::exchange(test.recipe.follows_source, false) && test.recipe.target.accel.has_toolkit())
-    test.recipe.libraries = build.recipe.libraries;
+    add_libraries(build.recipe.libraries, test.recipe);
   const EnvironmentLock environment = lock_environment(request_for(test.recipe, progress));
   test.behaviour = behaviour::job;
   test.environment = blobs.put_text(serialize(environment));

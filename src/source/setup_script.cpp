@@ -84,7 +84,11 @@ std::string extension_in(const std::string& script) {
   const std::string text = squeezed(script);
   const auto packages = after_each(text, "ext_package=");
   const std::string package = packages.empty() ? "" : literal_at(packages[0]) + '.';
-  for (std::string_view rest : after_each(text, "Extension(")) {
+  for (std::string_view rest : after_each(text, "Extension")) {
+    // As in ExtensionWithFlags(.
+    rest.remove_prefix(std::min(rest.find_first_not_of(name_letters), rest.size()));
+    if (!rest.starts_with('(')) continue;
+    rest.remove_prefix(1);
     if (rest.starts_with("name=")) rest.remove_prefix(std::string_view("name=").size());
     if (const std::string name = literal_at(rest); !name.empty() && package != ".")
       return package + name;

@@ -156,8 +156,7 @@ class Detector {
     for (const std::string& module : imports_in(setup_))
       imported.push_back(package_of_module(module));
     traits_.builds_on_torch = contains(declared, "torch") || contains(imported, "torch") ||
-                              says(setup_, "cpp_extension") ||
-                              says(read("CMakeLists.txt"), "find_package(Torch");
+                              says(setup_, "cpp_extension") || cmake_finds_torch();
     std::erase_if(imported, [&](const std::string& name) {
       return contains(declared, name) || name == "torch";
     });
@@ -172,6 +171,13 @@ class Detector {
         !snapshot_.commit().empty() && !system_.takes_version_from_git() &&
         (BuildSystem{imported}.takes_version_from_git() || says(setup_, "use_scm_version") ||
          (says(setup_, "git") && says(setup_, "describe")));
+  }
+
+  [[nodiscard]] bool cmake_finds_torch() const {
+    return std::any_of(own_.begin(), own_.end(), [&](const std::string& path) {
+      return matches_any(path, {"*CMakeLists.txt", "*.cmake"}) &&
+             says(snapshot_.read(path), "find_package(Torch");
+    });
   }
 
   /// Takes the first that lists something of `imported`, and returns the names in it.

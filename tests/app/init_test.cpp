@@ -67,14 +67,20 @@ TEST_F(InitTest, ItFindsCudaBehindTheOptionOfAProjectThatIsCarriedAlong) {
 }
 
 TEST_F(InitTest, AProjectThatOnlyCallsTheDriverHasItsExtensionImported) {
-  expect_lines(
-      written_for(
-          {{"setup.py",
-            "CUDA_ROOT = 1\nsetup(ext_package='drive', ext_modules=[Extension('_driver', [])])"},
-           {"drive/__init__.py", ""},
-           {"src/wrap.cpp", "#include <cuda.h>\n"}}),
-      {R"(accel = ["cu126"])", "gpu-code", "import drive, drive._driver",
-       R"(test.toolchain.accel = "managed")"});
+  expect_lines(written_for({{"setup.py",
+                             "CUDA_ROOT = 1\nsetup(ext_package='drive', "
+                             "ext_modules=[ExtensionWithFlags('_driver', [])])"},
+                            {"drive/__init__.py", ""},
+                            {"src/wrap.cpp", "#include <cuda.h>\n"}}),
+               {R"(accel = ["cu126"])", "gpu-code", "import drive, drive._driver",
+                R"(test.toolchain.accel = "managed")"});
+}
+
+TEST_F(InitTest, TorchMayBeAskedForInAnyFileOfCMakes) {
+  expect_lines(written_for({{"setup.py", "cmake"},
+                            {"a.cu", ""},
+                            {"cmake/torch.cmake", "find_package(Torch REQUIRED)"}}),
+               {R"(torch = ["2.7"])"});
 }
 
 TEST_F(InitTest, ARustModuleHasTheNameThatMaturinGivesIt) {

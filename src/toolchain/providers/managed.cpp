@@ -151,10 +151,11 @@ class ManagedProvider : public Provider {
     const Target& target = request.recipe.target;
     ToolkitRecipe recipe = toolkit_recipe(target.accel, target.arch, machine).value();
     for (const std::string& library : request.recipe.libraries) {
-      if (const auto piece = cuda_library_piece(library, target.accel, target.arch))
+      if (const auto piece = cuda_library_piece(library, target.accel, target.arch)) {
         recipe.pieces.push_back(*piece);
-      if (!recipe.conda.empty() && target.arch == machine)
+      } else if (!recipe.conda.empty() && target.arch == machine) {
         recipe.conda.push_back(cuda_library_package(library));
+      }
     }
     return recipe;
   }
