@@ -21,6 +21,7 @@ struct Event {
     uncached,
     dropped,       // A target that gpu-archs does not declare.
     gpu_compiler,  // One was called.
+    native_cpu,    // A source file that was compiled for this machine's own.
   };
 
   Kind kind = Kind::stage;

@@ -136,6 +136,15 @@ void raise_standard(Strings& arguments, int oldest) {
 
 }  // namespace
 
+bool targets_own_cpu(const Strings& arguments) {
+  std::string last;
+  // nvcc takes the host compiler's flags in lists.
+  for (const std::string& word : tokens(join(arguments, " "), " ,\"")) {
+    if (matches_any(word, {"-march=*", "-mcpu=*", "-*=-march=*", "-*=-mcpu=*"})) last = word;
+  }
+  return last.ends_with("=native");
+}
+
 Policed apply_policy(const Strings& arguments, bool is_nvcc, const FlagPolicy& policy) {
   Strings changed = arguments;
   raise_standard(changed, policy.cxx_standard);

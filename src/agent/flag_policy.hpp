@@ -20,4 +20,7 @@ struct Policed {
 /// asks for none of the declared ones keeps its first, since the link needs its object.
 Policed apply_policy(const Strings& arguments, bool is_nvcc, const FlagPolicy& policy);
 
+/// Whether a call compiles for the very CPU that runs it.
+bool targets_own_cpu(const Strings& arguments);
+
 }  // namespace wheelgrid

@@ -193,6 +193,8 @@ int launch(const fs::path& file, Strings arguments, Variables env, const fs::pat
   const CompileCall call = classify_call(given, settings ? fs::current_path() : "");
   if (settings && call.is_counted && !call.source.empty() && (lines[1] == "nvcc" || call.offloads))
     Events::report(job, {Event::Kind::gpu_compiler, call.source});
+  if (settings && call.is_counted && !call.source.empty() && targets_own_cpu(given))
+    Events::report(job, {Event::Kind::native_cpu, fs::path(call.source).filename()});
   if (!settings || (!call.is_cached() && (!call.is_counted || call.source.empty())))
     replace_process(arguments, env);
 

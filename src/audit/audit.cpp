@@ -9,12 +9,17 @@
 namespace wheelgrid {
 namespace {
 
-bool matches_any(const Strings& globs, const std::string& text) {
+bool matches_one_of(const Strings& globs, const std::string& text) {
   return std::any_of(globs.begin(), globs.end(),
                      [&](const auto& glob) { return glob_matches(glob, text); });
 }
 
-std::string file_name(const Library& library) { return fs::path(library.path).filename(); }
+bool holds(const WheelContents& wheel, const std::string& needed) {
+  const std::string name = needed.starts_with('$') ? fs::path(needed).filename().string() : needed;
+  return std::any_of(wheel.libraries.begin(), wheel.libraries.end(), [&](const Library& library) {
+    return library.soname == name || library.file_name() == name;
+  });
+}
 
 class Auditor {
  public:
@@ -76,14 +81,6 @@ class Auditor {
       fail("machine", "{} is for {}, but the wheel's tag is {}", library.path, library.machine,
            join(name_.platforms, "."));
     }
-    const std::string file = file_name(library);
-    const std::size_t mark = file.find(".cpython-");
-    if (mark == std::string::npos) return;
-    const std::string abi = "cp" + split(file.substr(mark + 9), '-')[0];
-    if (!contains(name_.abis, abi)) {
-      fail("python-abi", "{} loads only in {}, but the wheel's ABI tag is {}", library.path, abi,
-           join(name_.abis, "."));
-    }
   }
 
   void check_versions(const Library& library) {
@@ -107,8 +104,11 @@ class Auditor {
 
   void check_needed(const Library& library) {
     for (const std::string& missing : missing_libraries(library, report_.contents, external_)) {
+      const auto has_it = [&](const WheelContents& other) { return holds(other, missing); };
+      if (std::any_of(expected_.dependencies.begin(), expected_.dependencies.end(), has_it))
+        continue;
       // A stranger's wheel may get it from one of its dependencies; ours must say so.
-      const bool possible = !expected_.target && report_.contents.has_dependencies;
+      const bool possible = !expected_.target && !report_.contents.requirements.empty();
       (possible ? report_.warnings : report_.problems)
           .push_back({"libraries", fmt::format("{} needs {}, which is not in the wheel, in "
                                                "manylinux or declared external",
@@ -122,7 +122,7 @@ class Auditor {
     for (const std::string& path : library.rpaths) {
       if (!path.starts_with('/') || path.starts_with("/usr/") || path.starts_with("/opt/rocm"))
         continue;
-      (matches_any(build_folders, path) ? report_.problems : report_.warnings)
+      (matches_one_of(build_folders, path) ? report_.problems : report_.warnings)
           .push_back({"rpath", fmt::format("{} looks for libraries in {}, a folder of the machine "
                                            "that built it",
                                            library.path, path)});
@@ -139,7 +139,7 @@ class Auditor {
         {"Python", {"libpython3*"}}};
     std::string owner = library.impersonates;
     for (const auto& [candidate, globs] : owners) {
-      if (matches_any(globs, library.soname) || matches_any(globs, file_name(library)))
+      if (matches_one_of(globs, library.soname) || matches_one_of(globs, library.file_name()))
         owner = candidate;
     }
     if (owner.empty() || owner == normal_project(name_.project)) return;
@@ -178,10 +178,10 @@ Strings missing_libraries(const Library& library, const WheelContents& wheel,
                           const Strings& external) {
   Strings missing = library.needed;
   std::erase_if(missing, [&](const std::string& needed) {
-    return is_system_library(needed) || matches_any(external, needed) ||
-           std::any_of(wheel.libraries.begin(), wheel.libraries.end(), [&](const Library& other) {
-             return other.soname == needed || file_name(other) == needed;
-           });
+    const bool is_musl =
+        needed == "libc.so" || needed.starts_with("libc.musl-") || needed.starts_with("ld-musl-");
+    return (is_musl && wheel.is_for_musl()) || is_system_library(needed) ||
+           matches_one_of(external, needed) || holds(wheel, needed);
   });
   return missing;
 }
@@ -208,14 +208,33 @@ AuditReport audit(WheelContents contents, const Expectations& expected) {
     // Installers go by the file name, and many published wheels got their tag by being renamed.
     (finding.check == "tags" ? report.warnings : report.problems).push_back(finding);
   }
+  report.warnings.insert(report.warnings.end(), report.contents.warnings.begin(),
+                         report.contents.warnings.end());
   report.policy = oldest_policy(report.contents);
-  if (report.contents.name) Auditor(report, expected, *report.contents.name).run();
-  audit_gpu_code(report, expected);
-  for (auto* findings : {&report.problems, &report.warnings}) {
-    std::erase_if(*findings,
-                  [&](const Finding& f) { return contains(expected.settings.skip, f.check); });
+  report.needs = needs_of(report.contents, expected.accel);
+  if (const auto& name = report.contents.name) {
+    Auditor(report, expected, *name).run();
+    audit_python_abi(report, *name);
+    audit_loading(report, expected);
+    audit_company(report, expected, *name);
   }
+  audit_gpu_code(report, expected);
+  apply_severities(report, expected.settings);
   return report;
+}
+
+void apply_severities(AuditReport& report, const AuditSettings& settings) {
+  const auto is_skipped = [&](const Finding& finding) {
+    return contains(settings.skip, finding.check);
+  };
+  const auto is_strict = [&](const Finding& finding) {
+    return contains(settings.strict, finding.check);
+  };
+  std::copy_if(report.warnings.begin(), report.warnings.end(), std::back_inserter(report.problems),
+               is_strict);
+  std::erase_if(report.warnings, is_strict);
+  std::erase_if(report.warnings, is_skipped);
+  std::erase_if(report.problems, is_skipped);
 }
 
 }  // namespace wheelgrid

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "audit/contents.hpp"
+#include "audit/needs.hpp"
 #include "model/finishing.hpp"
 #include "model/gpu_card.hpp"
 #include "model/manifest.hpp"
@@ -18,9 +19,11 @@ struct Expectations {
   std::optional<Accel> accel;
   Strings gpu_archs;  // Canonical.
   std::optional<GpuCard> card;
-  std::optional<Target> target;   // The cell's, for a wheel that was just built.
-  std::string torch_abi;          // Of the torch that it was built against.
-  std::vector<PartOutput> parts;  // Each answers for the libraries that it built.
+  std::optional<Target> target;             // The cell's, for a wheel that was just built.
+  std::string torch_abi;                    // Of the torch that it was built against.
+  std::vector<PartOutput> parts;            // Each answers for the libraries that it built.
+  std::vector<WheelContents> dependencies;  // Wheels that are installed beside it.
+  std::string native_sources;               // A file that was compiled for the builder's own CPU.
 };
 
 struct AuditReport {
@@ -31,6 +34,7 @@ struct AuditReport {
   std::optional<int> policy;
   std::optional<GpuSupport> card_support;
   std::string torch;  // The version and ABI that it was built against.
+  WheelNeeds needs;
 
   [[nodiscard]] bool ok() const { return problems.empty(); }
   [[nodiscard]] GpuCode gpu_code() const;
@@ -49,8 +53,17 @@ std::optional<int> oldest_policy(const WheelContents& wheel);
 /// that only one has. Null if none did.
 const PartOutput* builder_of(const Library& library, const std::vector<PartOutput>& parts);
 
-/// The checks of GPU code, which `audit` includes.
+bool links_torch(const WheelContents& wheel);
+
+// `audit` includes these groups of checks.
 void audit_gpu_code(AuditReport& report, const Expectations& expected);
+void audit_loading(AuditReport& report, const Expectations& expected);
+void audit_python_abi(AuditReport& report, const WheelName& name);
+void audit_company(AuditReport& report, const Expectations& expected, const WheelName& name);
+
+/// Drops the findings of the checks that are skipped, and makes problems of the strict ones'
+/// warnings.
+void apply_severities(AuditReport& report, const AuditSettings& settings);
 
 /// A JSON list with one object for each report.
 std::string serialize(const std::vector<AuditReport>& reports);

@@ -7,6 +7,7 @@
 #include <future>
 #include <utility>
 
+#include "audit/hazards.hpp"
 #include "base/error.hpp"
 #include "base/host.hpp"
 #include "base/owned.hpp"
@@ -19,6 +20,7 @@ namespace {
 struct ScannedEntry {
   std::string hash;  // As RECORD writes it; empty if the entry could not be read.
   std::optional<Library> library;
+  std::optional<Finding> placeholder;
   std::string fault;
 };
 
@@ -47,8 +49,9 @@ ScannedEntry scan_entry(const ZipReader& reader, const ZipEntry& entry, const St
       if (bytes.empty()) return;
       if (taken.valid()) taken.get();
       piece = bytes;
-      if (std::exchange(first, false) && is_binary(bytes)) {
-        copy.emplace(scratch_file(scratch));
+      if (std::exchange(first, false)) {
+        if (is_binary(bytes)) copy.emplace(scratch_file(scratch));
+        scanned.placeholder = find_placeholder(entry.name, bytes);
       }
       // One library is often most of a wheel, so hashing it overlaps with inflating it.
       const bool large = entry.size > (16U << 20U);
@@ -138,7 +141,7 @@ class ArchiveChecker {
     const std::string metadata = read("METADATA");
     expect("METADATA", join(header_values(metadata, "Name"), " "),
            join(header_values(metadata, "Version"), " "));
-    contents_.has_dependencies = !header_values(metadata, "Requires-Dist").empty();
+    contents_.requirements = header_values(metadata, "Requires-Dist");
 
     const std::string wheel = read("WHEEL");
     if (!join(header_values(wheel, "Wheel-Version"), "").starts_with("1.")) {
@@ -178,9 +181,12 @@ class ArchiveChecker {
       const ZipEntry& entry = *found->second;
       const std::string& hash = scanned[entry.index].hash;
       if (entry.is_folder() || row.path == info_ + "/RECORD" || hash.empty()) continue;
-      if (!row.hash.starts_with("sha256=")) {
+      const std::string algorithm = split(row.hash, '=')[0];
+      if (algorithm != "sha256" && algorithm != "sha384" && algorithm != "sha512") {
         fail("record", "{} has no sha256 in RECORD", row.path);
-      } else if ((row.hash != hash && row.hash != hash + '=') ||
+      } else if (tokens(row.hash, "=") !=
+                     tokens(algorithm == "sha256" ? hash : record_hash(algorithm, reader_, entry),
+                            "=") ||
                  (!row.size.empty() && row.size != std::to_string(entry.size))) {
         fail("record", "{} does not have the hash and size that RECORD states", row.path);
       }
@@ -215,6 +221,7 @@ WheelContents read_wheel(const fs::path& wheel, const std::string& file, const S
     std::vector<ScannedEntry> scanned = scan_entries(wheel, archive.entries(), symbols, scratch);
     for (ScannedEntry& entry : scanned) {
       if (entry.library) contents.libraries.push_back(std::move(*entry.library));
+      if (entry.placeholder) contents.warnings.push_back(*entry.placeholder);
       if (!entry.fault.empty())
         contents.problems.push_back({entry.hash.empty() ? "archive" : "binary", entry.fault});
     }

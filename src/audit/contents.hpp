@@ -10,20 +10,21 @@
 
 namespace wheelgrid {
 
-struct Finding {
-  std::string check;
-  std::string message;
-};
-
 /// What one pass over a wheel finds, before anything is expected of it.
 struct WheelContents {
   std::string file;
   std::optional<WheelName> name;
   std::string sha256;
   std::uint64_t size = 0;
-  bool has_dependencies = false;
+  Strings requirements;  // Its Requires-Dist.
   std::vector<Library> libraries;
   std::vector<Finding> problems;  // Of the archive, its metadata and its RECORD.
+  std::vector<Finding> warnings;
+
+  /// Whether one of its platform tags is for musl.
+  [[nodiscard]] bool is_for_musl() const {
+    return name && glob_matches("*musllinux*", join(name->platforms, "."));
+  }
 };
 
 /// Hashes every entry and reads every binary, in bounded memory: each binary is unpacked in turn

@@ -61,15 +61,51 @@ std::vector<std::pair<std::string, Binary>> Elf::named_sections() const {
   return all;
 }
 
-Strings Elf::dynamic_strings(std::int64_t tag) const {
+std::vector<std::uint64_t> Elf::dynamic_values(std::int64_t tag) const {
   const Binary dynamic = contents(section_of_type(SHT_DYNAMIC));
-  Strings values;
+  std::vector<std::uint64_t> values;
   for (std::uint64_t at = 0; at + sizeof(Elf64_Dyn) <= dynamic.size(); at += sizeof(Elf64_Dyn)) {
     const auto entry = dynamic.get<Elf64_Dyn>(at);
     if (entry.d_tag == DT_NULL) break;
-    if (entry.d_tag == tag) values.emplace_back(string_at(dynamic_strings_, entry.d_un.d_val));
+    if (entry.d_tag == tag) values.push_back(entry.d_un.d_val);
   }
   return values;
+}
+
+Strings Elf::dynamic_strings(std::int64_t tag) const {
+  Strings texts;
+  for (const std::uint64_t offset : dynamic_values(tag))
+    texts.emplace_back(string_at(dynamic_strings_, offset));
+  return texts;
+}
+
+std::optional<std::uint64_t> Elf::dynamic_value(std::int64_t tag) const {
+  const auto values = dynamic_values(tag);
+  return values.empty() ? std::nullopt : std::optional(values[0]);
+}
+
+std::vector<Elf64_Phdr> Elf::segments(Elf64_Word type) const {
+  const std::string table = file_.read(header_.e_phoff, header_.e_phnum * sizeof(Elf64_Phdr));
+  std::vector<Elf64_Phdr> found;
+  for (std::size_t at = 0; at < table.size(); at += sizeof(Elf64_Phdr)) {
+    if (const auto segment = Binary(table).get<Elf64_Phdr>(at); segment.p_type == type)
+      found.push_back(segment);
+  }
+  return found;
+}
+
+Strings Elf::version_definitions() const {
+  const Binary table = contents(section_of_type(SHT_GNU_verdef));
+  Strings versions;
+  for (std::uint64_t at = 0; at < table.size();) {
+    const auto version = table.get<Elf64_Verdef>(at);
+    versions.emplace_back(
+        string_at(dynamic_strings_, table.get<Elf64_Verdaux>(at + version.vd_aux).vda_name));
+    if (versions.size() > 0x8000) throw Error("it defines more versions than ELF can number");
+    if (version.vd_next == 0) break;
+    at += version.vd_next;
+  }
+  return versions;
 }
 
 std::vector<Elf::VersionNeed> Elf::version_needs() const {
@@ -81,7 +117,8 @@ std::vector<Elf::VersionNeed> Elf::version_needs() const {
     for (int i = 0; i < library.vn_cnt; ++i) {
       const auto version = table.get<Elf64_Vernaux>(item);
       needs.push_back({string_at(dynamic_strings_, library.vn_file),
-                       string_at(dynamic_strings_, version.vna_name), version.vna_other});
+                       string_at(dynamic_strings_, version.vna_name), version.vna_other,
+                       (version.vna_flags & VER_FLG_WEAK) != 0});
       if (needs.size() > 0x8000) throw Error("it needs more versions than ELF can number");
       item += version.vna_next;
     }
@@ -98,14 +135,15 @@ void Elf::for_each_symbol(const std::function<void(const ElfSymbol&)>& visit) co
   };
   const std::string symbols = whole(SHT_DYNSYM);
   const std::string indexes = whole(SHT_GNU_versym);
-  std::map<unsigned, std::string> versions;
-  for (const VersionNeed& need : version_needs()) versions[need.index] = need.version;
+  std::map<unsigned, VersionNeed> versions;
+  for (const VersionNeed& need : version_needs()) versions[need.index] = need;
   for (std::size_t i = 1; i < symbols.size() / sizeof(Elf64_Sym); ++i) {
     const auto symbol = Binary(symbols).get<Elf64_Sym>(i * sizeof(Elf64_Sym));
     const unsigned index =
         indexes.empty() ? 0U : Binary(indexes).get<Elf64_Versym>(i * 2) & 0x7fffU;
     visit({string_at(dynamic_strings_, symbol.st_name), symbol.st_shndx != SHN_UNDEF,
-           versions[index]});
+           versions[index].version, versions[index].library,
+           ELF64_ST_BIND(symbol.st_info) == STB_WEAK});
   }
 }
 

@@ -77,7 +77,7 @@ bool has_code(const EntryHeader& entry, const Binary& payload) {
 
 }  // namespace
 
-GpuCode read_fatbins(const Binary& section) {
+GpuCode read_fatbins(const Binary& section, bool* has_zstd) {
   GpuCode code;
   std::set<std::string> proven;
   for (std::uint64_t at = 0; (at = section.skip_padding(at)) < section.size();) {
@@ -90,6 +90,7 @@ GpuCode read_fatbins(const Binary& section) {
       const Binary payload = entries.slice(offset + entry.header_size, entry.payload_size);
       offset += entry.header_size + entry.payload_size;
       if (entry.kind != kind_ptx && entry.kind != kind_cubin) continue;
+      if (has_zstd != nullptr && (entry.flags & flag_zstd) != 0) *has_zstd = true;
       const std::string target = target_of(entry);
       code[target] += entry.header_size + entry.payload_size;
       if (!proven.contains(target) && has_code(entry, payload)) proven.insert(target);

@@ -16,8 +16,8 @@ constexpr std::string_view bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";
 constexpr std::string_view compressed_bundle_magic = "CCOB";
 
 /// Reads CUDA fatbins that lie back to back. A target that has only empty entries, such as the
-/// stubs that linking with nvcc adds, is left out.
-GpuCode read_fatbins(const Binary& section);
+/// stubs that linking with nvcc adds, is left out. Sets `has_zstd` if an entry is packed so.
+GpuCode read_fatbins(const Binary& section, bool* has_zstd = nullptr);
 
 /// Reads HIP offload bundles, plain or compressed, that lie back to back.
 GpuCode read_hip_bundles(const Binary& section);

@@ -10,6 +10,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json findings(const std::vector<Finding>& list) {
   Json out = Json::array();
   for (const Finding& finding : list)
@@ -45,7 +47,12 @@ std::string serialize(const std::vector<AuditReport>& reports) {
          {"warnings", findings(report.warnings)},
          {"manylinux", report.policy ? Json(fmt::format("2_{}", *report.policy)) : Json()},
          {"gpu", report.card_support ? Json(name(*report.card_support)) : Json()},
-         {"torch", report.torch.empty() ? Json() : Json(report.torch)},
+         {"torch", text_or_null(report.torch)},
+         {"needs",
+          {{"libc", text_or_null(report.needs.libc)},
+           {"driver", text_or_null(report.needs.driver)},
+           {"cards", text_or_null(report.needs.cards)},
+           {"torch", text_or_null(report.needs.torch)}}},
          {"libraries", libraries(wheel.libraries)}});
   }
   return out.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -20,6 +20,8 @@ struct AuditArguments {
   Strings symbols;
   Strings external;
   Strings skip;
+  Strings strict;
+  Strings dependencies;
 
   Options options() {
     return {required({"wheels", &wheels, "Wheel files"}),
@@ -30,7 +32,9 @@ struct AuditArguments {
             {"--max-size", &max_size, "As in 100MB"},
             {"--require-symbol", &symbols, "A demangled name or a glob"},
             {"--external", &external, "A library that is there at run time"},
-            {"--skip", &skip, "A check to leave out"}};
+            {"--skip", &skip, "A check to leave out"},
+            {"--strict", &strict, "A check whose warnings fail the wheel"},
+            {"--with", &dependencies, "A wheel that is installed beside it"}};
   }
 };
 
@@ -53,7 +57,8 @@ Expectations expectations(const AuditArguments& given) {
                                    .value_or(0),
                    .require_symbols = given.symbols,
                    .external = given.external,
-                   .skip = given.skip},
+                   .skip = given.skip,
+                   .strict = given.strict},
       .accel = parsed_option("--accel", given.accel, parse_accel, "write cpu, cu126 or rocm6.2"),
       .card =
           parsed_option("--gpu", given.gpu, parse_gpu_card,
@@ -69,10 +74,17 @@ Expectations expectations(const AuditArguments& given) {
         parsed_option("--gpu-archs", arch, parse_arch, "write 8.0,9.0+PTX or gfx90a,gfx942")
             .value());
   }
-  for (const std::string& check : given.skip) {
+  Strings checks = given.skip;
+  append(checks, given.strict);
+  for (const std::string& check : checks) {
     if (contains(audit_checks(), check)) continue;
     throw Error(fmt::format("there is no check \"{}\"", check), suggest(check, audit_checks()),
                 Fault::usage);
+  }
+  for (const fs::path wheel : given.dependencies) {
+    require_file(wheel);
+    expected.dependencies.push_back(
+        read_wheel(wheel, wheel.filename(), {}, fs::temp_directory_path()));
   }
   return expected;
 }

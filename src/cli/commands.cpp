@@ -48,12 +48,12 @@ CliCommand whole_program(Globals& globals) {
                      artifacts_import_command, artifacts_gc_command, artifacts_verify_command})};
   };
   program.commands =
-      make_commands(globals, {init_command,    doctor_command,  plan_command,   build_command,
-                              rebuild_command, explain_command, runs_command,   cancel_command,
-                              import_command,  logs_command,    shell_command,  report_command,
-                              publish_command, promote_command, yank_command,   artifacts,
-                              audit_command,   stamp_command,   schema_command, completion_command,
-                              worker_command});
+      make_commands(globals, {init_command,       doctor_command,  plan_command,  build_command,
+                              rebuild_command,    explain_command, runs_command,  cancel_command,
+                              import_command,     logs_command,    shell_command, report_command,
+                              publish_command,    promote_command, yank_command,  verify_command,
+                              artifacts,          audit_command,   stamp_command, schema_command,
+                              completion_command, worker_command});
   return program;
 }
 

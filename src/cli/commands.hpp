@@ -22,6 +22,7 @@ CliCommand report_command(const Globals& globals);
 CliCommand publish_command(const Globals& globals);
 CliCommand promote_command(const Globals& globals);
 CliCommand yank_command(const Globals& globals);
+CliCommand verify_command(const Globals& globals);
 CliCommand audit_command(const Globals& globals);
 CliCommand stamp_command(const Globals& globals);
 CliCommand schema_command(const Globals& globals);

@@ -15,6 +15,7 @@ constexpr const char* examples = R"(
 init
 init dist/demo-1.0.tar.gz
 init --github
+verify demo-1.0-py3-none-any.whl --key release.pub
 doctor --profile nightly
 plan --only accel=cu124,cu126
 plan --resolve --format github

@@ -49,6 +49,7 @@ struct PublishArguments : TargetArguments {
   std::string run;
   ReleaseRules rules;
   std::string max_size;
+  std::string key;
 
   Options options() {
     return Options{
@@ -56,6 +57,7 @@ struct PublishArguments : TargetArguments {
                {"--flat", &to.flat, "All files in one folder, as for a release page"},
                {"--allow-partial", &rules.allow_partial, "Leave out the cells that are missing"},
                {"--allow-untested", &rules.allow_untested, "Take cells whose test did not run"},
+               {"--sign", &key, "A private key to sign each file's provenance with"},
                {"--max-size", &max_size, "The target's limit for one file"}} +
            target_options();
   }
@@ -66,6 +68,10 @@ int do_publish(const Globals& globals, const PublishArguments& given) {
   const std::string run = find_run(store.runs, globals.matrix, given.run);
   Destination limited = given.to;
   limited.max_size = size_option("--max-size", given.max_size).value_or(0);
+  if (!given.key.empty()) {
+    require_file(given.key);
+    limited.key.emplace(given.key);
+  }
   return change_target(globals, limited, [&](const Destination& to, const Machine& machine) {
     return publish_run(run, given.rules, to, machine, store.history(), store.publications);
   });

@@ -84,6 +84,8 @@ Settings CellBuilder::build(Problems& problems) {
   for (const std::string table : {"build", "test"})
     problems.attempt([&] { choose_torch(table, out); });
   if (!cell.channel.empty()) add_release_defaults(cell);
+  if (cell.channel.empty() && !values_.contains({&setting_named("release.sbom"), ""}))
+    cell.finishing.sbom = false;
   append(context_.secrets, recipe.secrets);
   append(context_.secrets, cell.test.recipe.secrets);
   return out;
@@ -113,7 +115,8 @@ void CellBuilder::add_release_defaults(Cell& cell) const {
   }
   // Here "" does not bring the default back: it is the only way to ask for no local version.
   if (!values_.contains({&setting_named("release.local"), ""}) && cell.build.needs.empty()) {
-    finishing.local = tag;
+    const std::string& torch = cell.build.recipe.torch;
+    finishing.local = context_.has_several_torches && !torch.empty() ? tag + ".torch" + torch : tag;
     finishing.local_is_default = true;
   }
 }

@@ -22,6 +22,7 @@ struct TemplateContext {
   Strings secrets;  // Of any cell.
   Variables env_read;
   std::uint64_t settings_size = 0;  // Of the cells so far.
+  bool has_several_torches = false;
 };
 
 /// Turns the axes of one cell and the assignments that apply to it into a Cell.

@@ -142,20 +142,27 @@ void Feasibility::check_published_name(const Cell& cell, const CellBuilder& buil
                        finishing.tag.empty() ? recipe.target.python.name() : finishing.tag,
                        recipe.target.os, name(recipe.target.arch)},
                       "\n")];
-  const Claim claim{cell.name, making_of(cell, part_cells) + serialize(finishing)};
+  const Claim claim{cell.name, making_of(cell, part_cells) + serialize(finishing),
+                    finishing.pin.empty() || contains(finishing.pin, "false") ? "" : recipe.torch};
   const auto [first, is_new] = claims.try_emplace(finishing.local, claim);
   const SourceLocation where = builder.where("release.channel", {});
+  // Installers tell those apart that require different versions of torch.
+  const auto rival = std::find_if(claims.begin(), claims.end(), [&](const auto& other) {
+    return other.first != finishing.local &&
+           (claim.torch.empty() || other.second.torch.empty() || other.second.torch == claim.torch);
+  });
   if (!is_new && first->second.making != claim.making) {
     problems_.error(where,
                     fmt::format("{} and {} would publish different files under one name",
                                 first->second.cell, cell.name),
                     "give them different release.local or release.index, or set release.publish = "
                     "false for one");
-  } else if (claims.size() > 1 && !std::exchange(warned_of_locals_, true)) {
+  } else if (rival != claims.end() && !std::exchange(warned_of_locals_, true)) {
     problems_.warn(
         builder.where("release.index", builder.where("release.local", where)),
         fmt::format("the index {} would hold +{} and +{} for one tag, and pip picks by text order",
-                    cell.index, claims.begin()->first, claims.rbegin()->first),
+                    cell.index, std::min(rival->first, finishing.local),
+                    std::max(rival->first, finishing.local)),
         "give each its own release.index, or have users pin the local version");
   }
 }

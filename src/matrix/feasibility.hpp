@@ -27,6 +27,7 @@ class Feasibility {
   struct Claim {
     std::string cell;
     std::string making;  // Equal for cells that share one finished wheel.
+    std::string torch;   // That its wheel will require.
   };
 
   const std::map<std::string, ToolkitLimits>& toolkits_;

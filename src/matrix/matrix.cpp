@@ -44,6 +44,11 @@ class CellMaker {
       : outline_(outline), context_(context), problems_(problems) {}
 
   Matrix make() {
+    std::set<std::string> torches;
+    for (const Axes& axes : outline_.main.grid.value()) {
+      if (const AxisValue* torch = find_axis(axes, "torch")) torches.insert(torch->text);
+    }
+    context_.has_several_torches = torches.size() > 1;
     for (const Axes& axes : outline_.main.grid.value())
       matrix_.cells.push_back(make_cell("", axes));
     return std::move(matrix_);

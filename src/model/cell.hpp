@@ -52,6 +52,7 @@ struct Cell {
   std::string index;
   bool publish = false;
   std::optional<bool> pypi;
+  bool variants = false;
   int keep = 0;  // Nightly versions; 0 for all.
 
   bool is_chosen = true;  // False for one that a rebuild only needs.

@@ -18,6 +18,7 @@ struct AuditSettings {
   Strings require_symbols;
   Strings external;
   Strings skip;
+  Strings strict;
 };
 
 /// All that the matrix says of the way from a built wheel to an artifact. None of it compiles.
@@ -29,15 +30,20 @@ struct Finishing {
   std::string version;
   std::string local;
   bool local_is_default = false;  // A pure wheel then gets none.
+  Strings pin;  // Packages; or "auto" for torch where the wheel is tied to it, or "false".
+  bool sbom = false;
   /// The digests of the cell's published files. Other bytes under such a name take a build tag.
   std::map<std::string, std::string> published;
 };
 
-/// The names that `audit.skip` takes.
+/// The names that `audit.skip` and `audit.strict` take.
 inline Strings audit_checks() {
   return tokens(
       "archive metadata tags record binary cell machine python-abi manylinux libraries rpath "
-      "bundled symbols cxx-abi size gpu-runtime gpu-code gpu-card parts");
+      "bundled symbols cxx-abi size gpu-runtime gpu-code gpu-card parts "
+      "undefined search-path python-symbols stable-abi abi-tag exec-stack alignment dlopen "
+      "static-tls "
+      "text-relocations cpu fast-math cxx-runtime openmp driver libc placeholder version variant");
 }
 
 /// Takes "2_28", "2.28", "manylinux_2_28", "2014" and "auto", which gives 0.

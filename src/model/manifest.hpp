@@ -28,6 +28,8 @@ constexpr const char* torch_record = ".wheelgrid/torch";
 constexpr const char* pythons_record = ".wheelgrid/pythons";
 /// Left by a build with a GPU toolkit that called no GPU compiler.
 constexpr const char* no_gpu_compiler_record = ".wheelgrid/no-gpu-compiler";
+/// Names a source that was compiled for the CPU of the machine.
+constexpr const char* native_cpu_record = ".wheelgrid/native-cpu";
 constexpr const char* audit_record = ".wheelgrid/audit.json";
 /// Where among its inputs a test finds the files of its cell, and a repair its wheel.
 constexpr const char* own_files = ".files";

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "publish/signature.hpp"
 #include "util/sha256.hpp"
 #include "wheel/inspect.hpp"
 #include "wheel/metadata.hpp"
@@ -58,8 +59,9 @@ std::string IndexUpdate::own_digest(const std::string& folder, const std::string
   if (digest.empty()) return {};
   if (suffix.empty()) return target_.digest_of(path) == digest ? digest : "";
   const std::string text = read_file(fetch(path));
+  const std::string statement = suffix == signature_suffix ? statement_in(text) : text;
   const bool is_ours = suffix == metadata_suffix ? !header_values(text, "Metadata-Version").empty()
-                                                 : text.find(digest) != std::string::npos;
+                                                 : statement.find(digest) != std::string::npos;
   return is_ours ? sha256(text) : "";
 }
 
@@ -157,7 +159,7 @@ void IndexUpdate::prune(const std::string& folder, const std::string& project, i
                         const std::set<std::string>& spared) {
   ProjectFolder& from = folder_at(folder);
   const auto is_candidate = [&](const std::string& name) {
-    const auto wheel = parse_wheel_name(name);
+    const auto wheel = parse_listed_name(name);
     return wheel && normal_project(wheel->project) == project && !public_version_of(name).empty() &&
            from.is_nightly(name);
   };
@@ -186,7 +188,7 @@ std::map<std::string, std::string> IndexUpdate::pruned_files() {
   std::map<std::string, std::string> files;
   for (const auto& [folder, contents] : projects_) {
     for (const auto& [name, digest] : contents.withheld.removed) {
-      for (const char* suffix : {"", metadata_suffix, provenance_suffix}) {
+      for (const char* suffix : {"", metadata_suffix, provenance_suffix, signature_suffix}) {
         if (!contents.present.contains(name + suffix)) continue;
         const std::string path = path_in(folder, name + suffix);
         const std::string found = own_digest(folder, name, suffix, digest);

@@ -114,8 +114,14 @@ std::string path_in(const std::string& folder, const std::string& name) {
   return folder.empty() ? name : folder + '/' + name;
 }
 
+std::optional<WheelName> parse_listed_name(const std::string& file) {
+  const Strings parts = split(file, '-');
+  if (parts.size() == 3 && file.ends_with(variants_suffix)) return WheelName{parts[0], parts[1]};
+  return parse_wheel_name(file);
+}
+
 std::string public_version_of(const std::string& file) {
-  const auto wheel = parse_wheel_name(file);
+  const auto wheel = parse_listed_name(file);
   return wheel ? normal_version(split(wheel->version, '+')[0]) : "";
 }
 

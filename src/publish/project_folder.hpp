@@ -6,6 +6,7 @@
 
 #include "publish/pages.hpp"
 #include "transfer/target.hpp"
+#include "wheel/name.hpp"
 
 namespace wheelgrid {
 
@@ -14,10 +15,13 @@ constexpr const char* html_page_name = "index.html";
 constexpr const char* withheld_page_name = "withheld.json";
 constexpr const char* metadata_suffix = ".metadata";
 constexpr const char* provenance_suffix = ".intoto.jsonl";
+constexpr const char* variants_suffix = "-variants.json";
 
 /// `name` under `folder`, which may be empty.
 std::string path_in(const std::string& folder, const std::string& name);
-/// Without its local part. Empty for a file that is no wheel.
+/// The name of a wheel, or the project and version of a list of variants. Nothing for other files.
+std::optional<WheelName> parse_listed_name(const std::string& file);
+/// Without its local part. Empty for a file that has none.
 std::string public_version_of(const std::string& file);
 /// Empty for a file that cannot be read as a wheel.
 std::optional<std::string> try_read_metadata(const fs::path& wheel);

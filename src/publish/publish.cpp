@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "publish/provenance.hpp"
+#include "publish/variants.hpp"
 #include "util/sha256.hpp"
 #include "util/units.hpp"
 #include "wheel/metadata.hpp"
@@ -19,7 +20,7 @@ std::unique_ptr<FileTarget> open_index(const Destination& to) {
 }
 
 bool is_meant(const std::string& subject, const std::string& file) {
-  const auto wheel = parse_wheel_name(file);
+  const auto wheel = parse_listed_name(file);
   if (!wheel || subject == file) return subject == file;
   const std::size_t equals = subject.find("==");
   if (equals != std::string::npos &&
@@ -79,7 +80,7 @@ std::map<std::string, fs::path> fetch_parts(IndexUpdate& source, const std::stri
   std::map<std::string, fs::path> parts;
   for (const auto& [suffix, digest] :
        {std::pair("", file.sha256), std::pair(metadata_suffix, file.metadata_sha256),
-        std::pair(provenance_suffix, std::string())}) {
+        std::pair(provenance_suffix, std::string()), std::pair(signature_suffix, std::string())}) {
     if (!contents.present.contains(name + suffix)) continue;
     parts[suffix] = source.fetch(path_in(folder, name + suffix));
     if (digest.empty() || sha256_file(parts[suffix]) == digest) continue;
@@ -107,9 +108,12 @@ std::vector<Action> publish_index(const Release& release, const Destination& to,
   std::vector<Publication> publications;
   std::map<std::pair<std::string, std::string>, int> keep;  // By folder and project.
   std::set<std::string> versions;
-  for (const auto& [artifact, cell] : release.files) {
+  std::vector<ReleaseFile> files =
+      to.flat ? std::vector<ReleaseFile>() : variant_files(release, to.scratch);
+  files.insert(files.begin(), release.files.begin(), release.files.end());
+  for (const auto& [artifact, cell] : files) {
     const std::string name = fs::path(artifact.file).filename();
-    const auto wheel = parse_wheel_name(name);
+    const auto wheel = parse_listed_name(name);
     if (!wheel && !to.flat) continue;
     check_size(artifact, to, to.flat ? largest_release_asset : 0);
     const std::string folder = to.flat
@@ -117,9 +121,11 @@ std::vector<Action> publish_index(const Release& release, const Destination& to,
                                    : path_in(cell.index == "." ? "" : cell.index,
                                              replace_all(normal_project(wheel->project), "_", "-"));
     IndexFile file{artifact.sha256, artifact.size, utc_now()};
-    std::map<std::string, fs::path> parts = {
-        {"", artifact.path}, {provenance_suffix, update.stage(provenance_of(artifact, history))}};
-    if (wheel) {
+    const std::string statement = provenance_of(artifact, history);
+    std::map<std::string, fs::path> parts = {{"", artifact.path},
+                                             {provenance_suffix, update.stage(statement)}};
+    if (to.key) parts[signature_suffix] = update.stage(to.key->sign(statement));
+    if (wheel && name.ends_with(".whl")) {
       const std::string metadata = read_metadata(artifact.path);
       file.requires_python = join(header_values(metadata, "Requires-Python"), ",");
       file.metadata_sha256 = sha256(metadata);

@@ -7,6 +7,7 @@
 
 #include "publish/index.hpp"
 #include "publish/release.hpp"
+#include "publish/signature.hpp"
 
 namespace wheelgrid {
 
@@ -18,6 +19,7 @@ struct Destination {
   std::uint64_t max_size = 0;  // Of one file; 0 for the usual limit of this kind of target.
   Warn warn;                   // Of what is wrong on the target, and does not stop the change.
   Warn on_wait;
+  std::optional<SigningKey> key;
 };
 
 /// Writes a static index, and prunes it as `release.keep` says.

@@ -57,7 +57,7 @@ Release choose_release(const History& history, const std::string& run, const Rel
   for (const Artifact& artifact : history.artifacts.list(run))
     files[artifact.cell].push_back(artifact);
 
-  Release release;
+  Release release{.cells = matrix.cells};
   Strings missing;
   std::set<std::string> failed;  // Digests, which other cells may share.
   for (const Cell& cell : matrix.cells) {

@@ -21,6 +21,7 @@ struct ReleaseFile {
 struct Release {
   std::vector<ReleaseFile> files;  // Cells that share a file each have an entry.
   Strings left_out;                // Cells, each with the cause.
+  std::vector<Cell> cells;         // All of its matrix.
 };
 
 /// The files of a run that are to be published. Throws unless the run is whole, and fit to be.

@@ -268,6 +268,10 @@ std::string moved_json(const Strings& runs, std::size_t files, std::uint64_t byt
   return document({{"runs", runs}, {"files", files}, {"bytes", bytes}});
 }
 
+std::string signed_json(const std::string& statement) {
+  return document({{"provenance", Json::parse(statement)}});
+}
+
 std::string files_json(const Strings& files) { return document({{"files", files}}); }
 
 std::string diagnosis_json(const Diagnosis& diagnosis) {

@@ -35,6 +35,7 @@ std::string pruned_json(const PrunedRemote& pruned, bool dry_run);
 std::string gc_json(const Collected& store, const Trimmed& cache, bool dry_run);
 std::string audit_json(const std::vector<AuditReport>& reports);
 std::string moved_json(const Strings& runs, std::size_t files, std::uint64_t bytes);
+std::string signed_json(const std::string& statement);
 std::string files_json(const Strings& files);
 std::string diagnosis_json(const Diagnosis& diagnosis);
 std::string stamp_json(const fs::path& wheel);

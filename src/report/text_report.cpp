@@ -226,7 +226,7 @@ std::string artifacts_text(const std::vector<Artifact>& artifacts) {
 std::string audit_text(const AuditReport& report, const std::string& card, bool colour) {
   const WheelContents& wheel = report.contents;
   Strings lines = {fmt::format("{}, sha256:{}", format_size(wheel.size), wheel.sha256)};
-  if (!wheel.libraries.empty() && report.policy) {
+  if (!wheel.libraries.empty() && report.policy && !wheel.is_for_musl()) {
     lines.push_back(fmt::format("its symbols fit manylinux_2_{}", *report.policy));
   }
   for (const Library& library : wheel.libraries) {
@@ -235,6 +235,10 @@ std::string audit_text(const AuditReport& report, const std::string& card, bool 
       targets.push_back(fmt::format("{} ({})", target, format_size(bytes)));
     }
     if (!targets.empty()) lines.push_back(library.path + ": " + join(targets, ", "));
+  }
+  for (const std::string& need :
+       {report.needs.libc, report.needs.driver, report.needs.cards, report.needs.torch}) {
+    if (!need.empty()) lines.push_back("needs " + need);
   }
   if (report.card_support > GpuSupport::none) {
     lines.push_back(fmt::format("runs on {} {}", card,

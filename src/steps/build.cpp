@@ -119,6 +119,10 @@ StepResult conclude(const ContainerResult& result, const JobSpec& spec, const Jo
     if (order.launchers.are_used && !order.tools.toolkit.empty() &&
         workspace.events.all(Event::Kind::gpu_compiler).empty())
       built.outputs.push_back({no_gpu_compiler_record, blobs.put_text("")});
+    if (const Strings sources = workspace.events.all(Event::Kind::native_cpu); !sources.empty()) {
+      const std::string& first = *std::min_element(sources.begin(), sources.end());
+      built.outputs.push_back({native_cpu_record, blobs.put_text(first), first.size()});
+    }
     if (const std::string torch = workspace.events.last(Event::Kind::torch).text; !torch.empty()) {
       built.outputs.push_back({torch_record, blobs.put_text(torch), torch.size()});
     }

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "cache/cache_folder.hpp"
 #include "config/template.hpp"
+#include "steps/additions.hpp"
 #include "steps/promises.hpp"
 #include "wheel/inspect.hpp"
 #include "wheel/stamp.hpp"
@@ -54,6 +55,15 @@ WheelContents read_stored_wheel(const JobContext& context, const StoredFile& fil
   progress.phase("audit");
   return read_wheel(context.blobs.path(file.sha256), fs::path(file.name).filename(),
                     settings.audit.require_symbols, context.work);
+}
+
+/// A wheel that links torch shares the OpenMP that torch brings.
+Finishing settings_for(const WheelContents& contents, const Manifest& manifest,
+                       const Blobs& blobs) {
+  Finishing settings = manifest.finishing;
+  const std::string openmp = torch_facts_of(manifest, blobs).openmp;
+  if (!openmp.empty() && links_torch(contents)) settings.audit.external.push_back(openmp);
+  return settings;
 }
 
 bool needs_repair(const WheelContents& contents, const Finishing& settings) {
@@ -115,7 +125,8 @@ class Finisher {
           file = repaired.outputs.at(0);
           contents = read_stored_wheel(context_, file, settings_, progress_);
         }
-        reports.push_back(stamp_and_audit(file, std::move(contents), origin));
+        reports.push_back(
+            stamp_and_audit(file, std::move(contents), inspection.wheels.at(name), origin));
         if (!reports.back().ok()) return refuse(file, explain(reports.back()));
       }
       progress_.note(fmt::format("{} sha256:{}", file.name, file.sha256));
@@ -138,8 +149,7 @@ class Finisher {
     if (libraries.empty()) return std::nullopt;
     AuditReport report{.contents = {.file = libraries[0].path, .libraries = libraries}};
     audit_gpu_code(report, promises_of(manifest_, nullptr, false));
-    std::erase_if(report.problems,
-                  [&](const Finding& f) { return contains(settings_.audit.skip, f.check); });
+    apply_severities(report, settings_.audit);
     return report.ok() ? std::nullopt : std::optional(explain(report));
   }
 
@@ -177,13 +187,14 @@ class Finisher {
   }
 
   /// Raises the build tag of `name` until that is not published, or is with these very bytes.
-  StoredFile stamp_under_free_name(const StoredFile& wheel, WheelName& name) {
+  StoredFile stamp_under_free_name(const StoredFile& wheel, WheelName& name,
+                                   const Additions& additions) {
     while (true) {
       StoredFile stamped = wheel;
-      if (name.file() != fs::path(wheel.name).filename()) {
+      if (name.file() != fs::path(wheel.name).filename() || !additions.empty()) {
         progress_.phase("stamp");
         const TemporaryFolder scratch(context_.work);
-        stamp_wheel(blobs_.path(wheel.sha256), name, scratch / "wheel");
+        stamp_wheel(blobs_.path(wheel.sha256), name, scratch / "wheel", additions);
         stamped = blobs_.put_file(scratch.path() / "wheel");
         stamped.name = fs::path(wheel.name).replace_filename(name.file());
       }
@@ -199,7 +210,8 @@ class Finisher {
     return !settings_.published.contains(with_next_build_tag(name).file());
   }
 
-  AuditReport stamp_and_audit(StoredFile& file, WheelContents contents, const PartOutput* origin) {
+  AuditReport stamp_and_audit(StoredFile& file, WheelContents contents,
+                              const WheelContents& unrepaired, const PartOutput* origin) {
     const bool sound = std::all_of(
         contents.problems.begin(), contents.problems.end(), [&](const Finding& problem) {
           return problem.check == "tags" || contains(settings_.audit.skip, problem.check);
@@ -207,7 +219,9 @@ class Finisher {
     if (sound && contents.name) {
       WheelName name = final_name(*contents.name, contents);
       warn_of_old_version(file, *contents.name, name);
-      file = stamp_under_free_name(file, name);
+      const Additions additions = additions_for(manifest_, name, contents, unrepaired, blobs_);
+      file = stamp_under_free_name(file, name, additions);
+      append(contents.requirements, additions.requirements);
       contents.file = name.file();
       contents.name = name;
       contents.sha256 = file.sha256;
@@ -220,15 +234,18 @@ class Finisher {
     Expectations expected =
         promises_of(manifest_, origin, wheels > 1 && contents.libraries.empty());
 
-    const auto torch = manifest_.inputs.find(torch_record);
-    const Strings facts =
-        torch == manifest_.inputs.end() ? Strings() : tokens(blobs_.read(torch->second));
-    if (!facts.empty()) expected.torch_abi = facts.back();
+    const TorchFacts torch = torch_facts_of(manifest_, blobs_);
+    expected.torch_abi = torch.abi;
+    expected.settings = settings_for(contents, manifest_, blobs_).audit;
+    if (const auto native = manifest_.inputs.find(native_cpu_record);
+        native != manifest_.inputs.end())
+      expected.native_sources = blobs_.read(native->second);
 
     AuditReport report = audit(std::move(contents), expected);
-    report.torch = join(facts, " ");
+    report.torch = trim(torch.version + ' ' + torch.abi);
     for (const Finding& warning : report.warnings) {
-      progress_.warn(fmt::format("{}: {}", report.contents.file, warning.message), {});
+      progress_.warn(
+          fmt::format("{}: {} [{}]", report.contents.file, warning.message, warning.check), {});
     }
     return report;
   }
@@ -288,8 +305,9 @@ Inspection inspect_wheels(const JobContext& context, const Manifest& manifest, P
     const StoredFile wheel{name, digest};
     const WheelContents& contents = inspection.wheels[name] =
         read_stored_wheel(context, wheel, manifest.finishing, progress);
-    if (needs_repair(contents, manifest.finishing))
-      inspection.repairs.push_back({wheel, repair_command(manifest.finishing)});
+    const Finishing settings = settings_for(contents, manifest, context.blobs);
+    if (needs_repair(contents, settings))
+      inspection.repairs.push_back({wheel, repair_command(settings)});
   }
   return inspection;
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "util/base64.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -117,15 +118,34 @@ std::string format_record(const std::vector<RecordRow>& rows) {
   return text;
 }
 
+namespace {
+
+std::string record_hash_of(const std::string& algorithm, const std::string& digest) {
+  return algorithm + '=' +
+         replace_all(replace_all(replace_all(to_base64(digest), "+", "-"), "/", "_"), "=", "");
+}
+
+}  // namespace
+
 std::string record_hash(const std::string& hex) {
-  std::vector<unsigned char> bytes;
-  for (std::size_t i = 0; i < hex.size(); i += 2) {
-    bytes.push_back(static_cast<unsigned char>(std::stoi(hex.substr(i, 2), nullptr, 16)));
-  }
-  std::vector<unsigned char> encoded(bytes.size() * 2);
-  const int length = EVP_EncodeBlock(encoded.data(), bytes.data(), static_cast<int>(bytes.size()));
-  const std::string text(encoded.begin(), encoded.begin() + length);
-  return "sha256=" + replace_all(replace_all(replace_all(text, "+", "-"), "/", "_"), "=", "");
+  std::string bytes;
+  for (std::size_t i = 0; i < hex.size(); i += 2)
+    bytes += static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16));
+  return record_hash_of("sha256", bytes);
+}
+
+std::string record_hash(const std::string& algorithm, const ZipReader& reader,
+                        const ZipEntry& entry) {
+  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  if (EVP_DigestInit(hash.get(), EVP_get_digestbyname(algorithm.c_str())) != 1)
+    throw Error("OpenSSL has no " + algorithm);
+  reader.stream(entry, [&](std::string_view bytes) {
+    EVP_DigestUpdate(hash.get(), bytes.data(), bytes.size());
+  });
+  std::vector<unsigned char> digest(EVP_MAX_MD_SIZE);
+  unsigned size = 0;
+  EVP_DigestFinal(hash.get(), digest.data(), &size);
+  return record_hash_of(algorithm, {digest.begin(), digest.begin() + size});
 }
 
 std::string find_dist_info(const std::vector<ZipEntry>& entries) {

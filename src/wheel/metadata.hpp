@@ -24,6 +24,9 @@ std::vector<RecordRow> parse_record(const std::string& text);
 std::string format_record(const std::vector<RecordRow>& rows);
 /// A hex sha256 as RECORD writes it.
 std::string record_hash(const std::string& hex);
+/// The same for an entry, with another algorithm, such as sha512.
+std::string record_hash(const std::string& algorithm, const ZipReader& reader,
+                        const ZipEntry& entry);
 
 /// The one `<name>-<version>.dist-info` folder at the top. Throws Error unless there is just one.
 std::string find_dist_info(const std::vector<ZipEntry>& entries);

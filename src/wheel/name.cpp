@@ -8,6 +8,11 @@ std::optional<WheelName> parse_wheel_name(const std::string& file) {
   if (!file.ends_with(".whl")) return std::nullopt;
   Strings parts = split(file.substr(0, file.size() - 4), '-');
   if (contains(parts, "")) return std::nullopt;
+  std::string variant;
+  if (parts.size() == 7 || (parts.size() == 6 && glob_matches("[a-z][a-z][0-9]*", parts[2]))) {
+    variant = parts.back();
+    parts.pop_back();
+  }
   if (parts.size() == 5) {
     parts.emplace(parts.begin() + 2);
   } else if (parts.size() != 6 || std::isdigit(static_cast<unsigned char>(parts[2][0])) == 0) {
@@ -18,7 +23,8 @@ std::optional<WheelName> parse_wheel_name(const std::string& file) {
                    parts[2],
                    split(parts[3], '.'),
                    split(parts[4], '.'),
-                   split(parts[5], '.')};
+                   split(parts[5], '.'),
+                   variant};
 }
 
 bool WheelName::installs_on(const PythonVersion& python) const {
@@ -46,7 +52,7 @@ bool WheelName::installs_on(Arch arch, const std::string& os) const {
 
 std::string WheelName::file() const {
   Strings parts = {
-      project, version, build, join(pythons, "."), join(abis, "."), join(platforms, ".")};
+      project, version, build, join(pythons, "."), join(abis, "."), join(platforms, "."), variant};
   std::erase(parts, "");
   return join(parts, "-") + ".whl";
 }

@@ -8,7 +8,8 @@
 
 namespace wheelgrid {
 
-/// `{name}-{version}[-{build}]-{python}-{abi}-{platform}.whl`; each tag part may be a set.
+/// `{name}-{version}[-{build}]-{python}-{abi}-{platform}[-{variant}].whl`; each tag part may be a
+/// set.
 struct WheelName {
   std::string project;
   std::string version;
@@ -16,6 +17,7 @@ struct WheelName {
   Strings pythons;
   Strings abis;
   Strings platforms;
+  std::string variant;
 
   [[nodiscard]] std::string file() const;
   /// Each combination, as in "cp312-abi3-linux_x86_64".

@@ -21,16 +21,34 @@ zip_source_t* raw_entry(zip_t* to, zip_t* from, std::uint64_t index) {
 #endif
 }
 
+constexpr std::uint64_t no_entry = UINT64_MAX;  // The index of one that is added.
+
 class Stamper {
  public:
-  Stamper(const fs::path& wheel, const WheelName& name)
-      : reader_(wheel), entries_(reader_.entries()), info_(find_dist_info(entries_)) {
+  Stamper(const fs::path& wheel, const WheelName& name, const Additions& additions)
+      : reader_(wheel),
+        entries_(reader_.entries()),
+        info_(find_dist_info(entries_)),
+        changed_(additions.files) {
     old_stem_ = info_.substr(0, info_.rfind('.'));
     new_stem_ = name.project + '-' + name.version;
     changed_["METADATA"] = with_header(read("METADATA"), "Version", {name.version});
+    if (!additions.requirements.empty()) {
+      Strings requirements = header_values(changed_["METADATA"], "Requires-Dist");
+      append(requirements, additions.requirements);
+      changed_["METADATA"] = with_header(changed_["METADATA"], "Requires-Dist", requirements);
+    }
     changed_["WHEEL"] =
         with_header(with_header(read("WHEEL"), "Tag", name.tags()), "Build", tokens(name.build));
     std::vector<RecordRow> rows = parse_record(read("RECORD"));
+    for (const auto& file : additions.files) {
+      const std::string path = info_ + '/' + file.first;
+      if (std::any_of(entries_.begin(), entries_.end(),
+                      [&](const ZipEntry& entry) { return entry.name == path; }))
+        continue;
+      entries_.push_back({.index = no_entry, .name = path, .method = ZIP_CM_DEFLATE});
+      rows.push_back({path});
+    }
     for (RecordRow& row : rows) {
       if (const std::string* text = replacement(row.path)) {
         row = {row.path, record_hash(sha256(*text)), std::to_string(text->size())};
@@ -90,12 +108,13 @@ class Stamper {
       return false;
     }
     const auto index = static_cast<zip_uint64_t>(added);
-    zip_uint8_t system = 0;
-    zip_uint32_t attributes = 0;
+    zip_uint8_t system = ZIP_OPSYS_UNIX;
+    zip_uint32_t attributes = 0100644U << 16U;
     // 2020-01-01 00:00 as ZIP writes it, which no time zone can shift.
     constexpr zip_uint16_t date = (40U << 9U) | (1U << 5U) | 1U;
-    return zip_file_get_external_attributes(reader_.handle(), entry.index, 0, &system,
-                                            &attributes) == 0 &&
+    return (entry.index == no_entry ||
+            zip_file_get_external_attributes(reader_.handle(), entry.index, 0, &system,
+                                             &attributes) == 0) &&
            zip_file_set_external_attributes(out, index, 0, system, attributes) == 0 &&
            zip_file_set_dostime(out, index, 0, date, 0) == 0 &&
            (entry.method != ZIP_CM_STORE ||
@@ -126,8 +145,9 @@ std::string stamped_version(const std::string& version, const std::string& repla
               Fault::usage);
 }
 
-void stamp_wheel(const fs::path& wheel, const WheelName& name, const Owned& destination) {
-  Stamper(wheel, name).write(destination.path());
+void stamp_wheel(const fs::path& wheel, const WheelName& name, const Owned& destination,
+                 const Additions& additions) {
+  Stamper(wheel, name, additions).write(destination.path());
 }
 
 }  // namespace wheelgrid

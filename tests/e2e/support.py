@@ -111,6 +111,22 @@ def plant(folder, *names):
     return check
 
 
+def make_key(file):
+    need("openssl")
+    output(
+        "openssl",
+        "genpkey",
+        "-algorithm",
+        "EC",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-out",
+        file,
+    )
+    output("openssl", "pkey", "-in", file, "-pubout", "-out", file.with_suffix(".pub"))
+    return file
+
+
 def wheel_of(cell):
     (artifact,) = cell["artifacts"]
     return artifact

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import help_of, wheel_of
+from support import help_of, make_key, wheel_of
 from tiny_backend import wheel_files, write_zip
 
 WHEEL = "tiny-1.0-py3-none-any.whl"
@@ -36,7 +36,10 @@ def test_every_command_runs(release, as_json):
     check("logs", "a", says="the build backend", field="logs")
     check("report", says="<!doctype html>", field="cells")
     check("rebuild", "latest", "b", says="built", field="cells")
-    check("publish", *to, says="upload", field="changes")
+    key = make_key(top / "key.pem")
+    check("publish", *to, "--sign", key, says="upload", field="changes")
+    signed = next(release.site.rglob("*.whl"))
+    check("verify", signed, "--key", top / "key.pub", says="signed", field="provenance")
     check("promote", "1.0", *to, says="release/a/tiny", field="changes")
     check("yank", "1.0", *to, says="write", field="changes")
 

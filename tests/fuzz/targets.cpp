@@ -1,8 +1,10 @@
 #include "fuzz/targets.hpp"
 
 #include "audit/audit.hpp"
+#include "audit/hazards.hpp"
 #include "base/error.hpp"
 #include "config/template.hpp"
+#include "publish/signature.hpp"
 #include "wheel/metadata.hpp"
 
 namespace wheelgrid {
@@ -33,6 +35,7 @@ void fuzz_wheel(const std::string& bytes) {
   // The checksums of a ZIP keep most changes from reaching the parsers behind it.
   may_refuse([&] { parse_record(bytes); });
   header_values(bytes, "Tag");
+  find_placeholder("a.so", bytes);
   if (const auto name = parse_wheel_name(bytes.substr(0, 255))) normal_version(name->version);
   (folder / "wheel").write(bytes);
   serialize(
@@ -50,6 +53,10 @@ void fuzz_elf(const std::string& bytes) {
   });
 }
 
+void fuzz_symbol(const std::string& bytes) { outer_name(bytes); }
+
+void fuzz_envelope(const std::string& bytes) { statement_in(bytes); }
+
 void fuzz_fatbin(const std::string& bytes) {
   may_refuse([&] { read_fatbins(Binary(bytes)); });
 }
@@ -61,11 +68,10 @@ void fuzz_hip_bundle(const std::string& bytes) {
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
-  static const std::map<std::string, FuzzTarget> all = {{"template", fuzz_template},
-                                                        {"wheel", fuzz_wheel},
-                                                        {"elf", fuzz_elf},
-                                                        {"fatbin", fuzz_fatbin},
-                                                        {"hip-bundle", fuzz_hip_bundle}};
+  static const std::map<std::string, FuzzTarget> all = {
+      {"template", fuzz_template},    {"wheel", fuzz_wheel},       {"elf", fuzz_elf},
+      {"symbol", fuzz_symbol},        {"envelope", fuzz_envelope}, {"fatbin", fuzz_fatbin},
+      {"hip-bundle", fuzz_hip_bundle}};
   return all;
 }
 

@@ -1,4 +1,4 @@
-"""Prints the version and C++ ABI of the job's torch, if it has one, without importing it."""
+"""Prints the version, C++ ABI and OpenMP of the job's torch, if any, without importing it."""
 
 from __future__ import annotations
 
@@ -16,9 +16,11 @@ def main() -> None:
         return
     library = Path(torch.origin).parent / "lib/libc10.so"
     code = library.read_bytes() if library.is_file() else b""
+    # Some releases give theirs another name, and then nothing can share it.
+    openmp = [file.name for file in library.parent.glob("libgomp.so.1")]
     for symbol, abi in ((NEW_ABI_SYMBOL, "cxx11"), (OLD_ABI_SYMBOL, "pre-cxx11")):
         if symbol in code:
-            print(importlib.metadata.version("torch"), abi)
+            print(importlib.metadata.version("torch"), abi, *openmp)
             return
 
 

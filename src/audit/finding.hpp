@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace wheelgrid {
+
+struct Finding {
+  std::string check;
+  std::string message;
+};
+
+}  // namespace wheelgrid

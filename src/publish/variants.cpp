@@ -1,0 +1,99 @@
+#include "publish/variants.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "model/gpu_target.hpp"
+#include "publish/project_folder.hpp"
+#include "util/sha256.hpp"
+#include "wheel/metadata.hpp"
+#include "wheel/stamp.hpp"
+
+namespace wheelgrid {
+namespace {
+
+using nlohmann::json;
+
+/// Empty for a cell that is no variant. Only NVIDIA's cards have a provider that installers can
+/// ask.
+std::string label_of(const Cell& cell) {
+  const Accel& accel = cell.build.recipe.target.accel;
+  if (!cell.variants || !cell.publish) return {};
+  if (accel.kind == Accel::Kind::cuda) return accel.tag();
+  return accel.tag() == "cpu" ? "null" : "";
+}
+
+/// The variants of those cells that have `label`, or of all of them.
+std::string variants_json(const std::vector<Cell>& cells, const std::string& label = {}) {
+  std::map<std::string, std::set<std::string>> targets;
+  json variants = json::object();
+  for (const Cell& cell : cells) {
+    const std::string own = label_of(cell);
+    if (own.empty() || (!label.empty() && own != label)) continue;
+    variants[own] = json::object();
+    if (own == "null") continue;
+    for (const std::string& target : code_targets(cell.build.recipe.gpu_archs))
+      targets[own].insert(tokens(split(target, '_')[1], "af")[0] +
+                          (target.starts_with("sm_") ? "_real" : "_virtual"));
+    variants[own]["nvidia"] = {
+        {"cuda_version_lower_bound", Strings{cell.build.recipe.target.accel.series()}},
+        {"sm_arch", targets[own]}};
+  }
+  const json provider = {{"requires", Strings{"nvidia-variant-provider"}},
+                         {"plugin-api", "nvidia_variant_provider.plugin:NvidiaVariantPlugin"}};
+  const json document = {{"$schema", "https://variants-schema.wheelnext.dev/peps/850/v0.2.0.json"},
+                         {"default-priorities", {{"namespace", Strings{"nvidia"}}}},
+                         {"providers", {{"nvidia", provider}}},
+                         {"variants", variants}};
+  return document.dump(1) + '\n';
+}
+
+}  // namespace
+
+std::vector<ReleaseFile> variant_files(const Release& release, const fs::path& scratch) {
+  const bool has_named_plain =
+      std::any_of(release.cells.begin(), release.cells.end(),
+                  [](const Cell& cell) { return !label_of(cell).empty() && cell.pypi == true; });
+  std::vector<ReleaseFile> files;
+  for (const ReleaseFile& plain : release.files) {
+    auto name = parse_wheel_name(fs::path(plain.artifact.file).filename());
+    const std::string label = label_of(plain.cell);
+    if (!name || label.empty()) continue;
+    const auto add = [&](const std::string& file, const std::function<void(const Owned&)>& write) {
+      ReleaseFile made = plain;
+      made.cell.index = plain.cell.channel + "/variants";
+      made.artifact.file = file;
+      made.artifact.path = scratch / random_hex(16);
+      write(Owned::vacant(made.artifact.path));
+      made.artifact.derived_from = plain.artifact.sha256;
+      made.artifact.sha256 = sha256_file(made.artifact.path);
+      made.artifact.size = fs::file_size(made.artifact.path);
+      for (const ReleaseFile& other : files) {
+        if (other.artifact.file != file || other.artifact.sha256 == made.artifact.sha256) continue;
+        throw Error(fmt::format("as variants, {} and {} are both {}", other.cell.name,
+                                plain.cell.name, file),
+                    "variants differ only in accel; set release.variants for one of the two, and "
+                    "build again");
+      }
+      files.push_back(std::move(made));
+    };
+    name->project = normal_project(name->project);
+    name->version = split(name->version, '+')[0];
+    if (has_named_plain ? plain.cell.pypi == true : label == "null")
+      add(name->file(), [&](const Owned& to) { stamp_wheel(plain.artifact.path, *name, to); });
+    name->variant = label;
+    add(name->file(), [&](const Owned& to) {
+      stamp_wheel(plain.artifact.path, *name, to,
+                  {.files = {{"variant.json", variants_json(release.cells, label)}}});
+    });
+    // From the matrix and not from the files, so that a run that is published in parts gives one
+    // list.
+    add(name->project + '-' + name->version + variants_suffix,
+        [&](const Owned& to) { to.write(variants_json(release.cells)); });
+  }
+  return files;
+}
+
+}  // namespace wheelgrid
