@@ -163,7 +163,12 @@ void date_headers(const fs::path& folder) {
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
     if (entry.is_symlink() || !entry.is_regular_file() || !may_be_header(entry.path().filename()))
       continue;
-    const std::size_t hash = std::hash<std::string>()(entry.path().lexically_relative(folder));
+    // A build and a test lay their packages out differently, as hard links to the same files.
+    constexpr std::string_view packages = "/site-packages/";
+    std::string name = entry.path().lexically_relative(folder);
+    if (const std::size_t at = name.rfind(packages); at != std::string::npos)
+      name.erase(0, at + packages.size());
+    const std::size_t hash = std::hash<std::string>()(name);
     const utimbuf times{year_1981, year_1981 + static_cast<std::time_t>(hash % thirty_years)};
     // A hard link into uv's cache may be another user's, who has done the same.
     ::utime(entry.path().c_str(), &times);

@@ -58,8 +58,14 @@ def test_what_gcc_reads_does_not_depend_on_when_a_header_was_installed(conda, se
         before = '''
           twins=$(python -c "import twins; print(*twins.__path__)")
           test $(gcc -E -I$twins both.c | grep -c "int twin") = 2'''
+        [test]
+        requires = "twins"
+        index-url = "{url}"
+        command = "true"
     """)
-    assert conda.build_one()["status"] == "built"
+    for _ in range(2):
+        assert conda.build_one("--force")["status"] == "built"
+        assert "damaged" not in conda.stderr
 
 
 def test_the_installer_reads_the_markers(conda, served):
