@@ -12,6 +12,7 @@
 #include "run/manifests.hpp"
 #include "schedule/graph.hpp"
 #include "store/store.hpp"
+#include "toolchain/conda/programs.hpp"
 #include "util/sha256.hpp"
 #include "util/units.hpp"
 
@@ -53,7 +54,8 @@ std::vector<Check> check_tools(const std::vector<Gpu>& gpus) {
        {std::pair("micromamba", "toolchains and the compiler cache"), std::pair("git", "checkouts"),
         std::pair("rclone", "remote indexes and caches"), std::pair("twine", "upload URLs"),
         std::pair("sbatch", "--executor slurm")}) {
-    const auto path = find_program(program);
+    auto path = find_program(program);
+    if (!path && is_fetched_program(program)) path = "fetched when it is first needed";
     checks.push_back(
         path ? Check{program, true, *path}
              : Check{program, false, "not installed", fmt::format("install it for {}", use)});

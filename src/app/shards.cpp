@@ -60,7 +60,9 @@ ShardedRun plan_shards(const Matrix& matrix, SetupOptions options, const Service
       tasks[setup.graph.jobs[task].identity()].shard = shard.id;
   }
   store.runs.record_shared_tasks(record.id, tasks);
-  std::string matrices = github_matrices(shards, setup.graph, record.id);
+  std::string matrices = github_matrices(
+      shards, native_jobs(setup.plan, setup.graph, fs::path(record.matrix_file).parent_path()),
+      setup.graph, record.id);
   return {run.end(), std::move(matrices)};
 }
 

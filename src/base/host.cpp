@@ -49,10 +49,17 @@ std::string host_variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+fs::path own_program() { return fs::read_symlink("/proc/self/exe"); }
+
+fs::path bundled_programs() {
+  return own_program().parent_path().parent_path() / "libexec/wheelgrid/bin";
+}
+
 std::optional<fs::path> find_program(const std::string& name) {
-  std::error_code error;
-  const fs::path own = fs::read_symlink("/proc/self/exe", error).parent_path() / "tools/bin";
-  auto program = find_on_path(own / name, {});
+  auto program = find_on_path(own_program().parent_path() / "tools/bin" / name, {});
+  // The system may give its own bubblewrap rights that ours lacks.
+  if (!program && name == "bwrap") program = find_on_path(name, host_variable("PATH"));
+  if (!program) program = find_on_path(bundled_programs() / name, {});
   if (!program) program = find_on_path(name, host_variable("PATH"));
   return program ? std::optional(fs::absolute(*program)) : std::nullopt;
 }

@@ -15,7 +15,11 @@ Variables host_variables();
 /// Empty when the variable is not set.
 std::string host_variable(const char* name);
 
-/// Looks in `tools/bin` beside this binary, where scripts/setup puts what it fetched, then on PATH.
+std::filesystem::path own_program();
+/// The folder of those that come in wheelgrid's wheel. A build with CMake has none.
+std::filesystem::path bundled_programs();
+/// Looks in `tools/bin` beside this binary, where scripts/setup puts what it fetched, then among
+/// the bundled ones, then on PATH.
 std::optional<std::filesystem::path> find_program(const std::string& name);
 
 /// `$<variable>`, or else `$HOME/<fallback>`. Empty if neither is set.

@@ -4,6 +4,9 @@
 #include <vector>
 
 #include "cli/program.hpp"
+#include "executors/job_log.hpp"
+#include "toolchain/conda/programs.hpp"
+#include "util/process.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -59,6 +62,12 @@ CliCommand whole_program(Globals& globals) {
 
 int run_program(int argc, const char* const* argv) {
   Globals globals{.program = argc > 0 ? argv[0] : "wheelgrid"};
+  set_program_fetcher([](const std::string& name) -> std::optional<fs::path> {
+    if (!is_fetched_program(name)) return std::nullopt;
+    const auto view = make_progress_view(false);
+    JobLog log(name, {}, {}, *view, {});
+    return fetch_program(name, cache_folder(), log);
+  });
   try {
     const CliCommand program = whole_program(globals);
     if (argc > 1 && argv[1] == std::string_view("__complete")) {

@@ -65,14 +65,21 @@ class SandboxEngine : public Engine {
       return ::access(file.c_str(), R_OK) == 0 && trim(read_file(file)) == value;
     };
     if (is("user/max_user_namespaces", "0"))
-      return "user namespaces are blocked: have root raise the sysctl user.max_user_namespaces";
+      return "user namespaces are blocked: run `sudo sysctl -w user.max_user_namespaces=15000`";
     if (is("kernel/unprivileged_userns_clone", "0"))
-      return "user namespaces are blocked: have root set the sysctl "
-             "kernel.unprivileged_userns_clone to 1";
-    if (is("kernel/apparmor_restrict_unprivileged_userns", "1"))
-      return "AppArmor blocks user namespaces: have root give bwrap a profile that allows them";
-    return "user namespaces are blocked, as they are inside many containers: allow them there, or "
-           "use podman or docker";
+      return "user namespaces are blocked: run `sudo sysctl -w kernel.unprivileged_userns_clone=1`";
+    if (is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
+      // For this program alone. A profile for bubblewrap would open them to every program.
+      const std::string profile = "abi <abi/4.0>, profile wheelgrid \"" + own_program().string() +
+                                  "\" flags=(unconfined) { userns, }";
+      return "AppArmor blocks user namespaces: run `echo " + shell_quote(profile) +
+             " | sudo tee /etc/apparmor.d/wheelgrid && sudo apparmor_parser -r "
+             "/etc/apparmor.d/wheelgrid`";
+    }
+    return "user namespaces are blocked, as they are inside many containers: start the container "
+           "with `--security-opt "
+           "seccomp=unconfined --security-opt apparmor=unconfined --security-opt "
+           "systempaths=unconfined`, or use podman or docker";
   }
 
   ContainerResult run(const ContainerJob& job, const Sink& output,

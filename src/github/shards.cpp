@@ -136,12 +136,22 @@ std::vector<Shard> split_into_shards(const Graph& graph) {
   return all;
 }
 
-std::string github_matrices(const std::vector<Shard>& shards, const Graph& graph,
-                            const std::string& run) {
+std::string github_matrices(const std::vector<Shard>& shards, const std::vector<NativeJob>& native,
+                            const Graph& graph, const std::string& run) {
   Json root = {{"schema", 1}, {"run", run}};
   for (const char* stage : stages) root[stage] = nullptr;
   for (const Shard& shard : shards)
     root[shard.stage]["include"].push_back(entry_for(shard, graph, run));
+  root["native"] = nullptr;
+  int number = 0;
+  for (const NativeJob& job : native) {
+    root["native"]["include"].push_back({{"id", fmt::format("native-{}", ++number)},
+                                         {"name", job.cells[0]},
+                                         {"runs-on", job.labels},
+                                         {"python", job.python},
+                                         {"cells", join(job.cells, "\n")},
+                                         {"script", job.script}});
+  }
   return root.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

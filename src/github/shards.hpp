@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "github/native.hpp"
 #include "schedule/graph.hpp"
 
 namespace wheelgrid {
@@ -23,7 +24,7 @@ struct Shard {
 std::vector<Shard> split_into_shards(const Graph& graph);
 
 /// One line of JSON, with a matrix for each stage, or null where it has nothing to do.
-std::string github_matrices(const std::vector<Shard>& shards, const Graph& graph,
-                            const std::string& run);
+std::string github_matrices(const std::vector<Shard>& shards, const std::vector<NativeJob>& native,
+                            const Graph& graph, const std::string& run);
 
 }  // namespace wheelgrid

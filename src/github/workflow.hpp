@@ -10,6 +10,7 @@ struct WorkflowFacts {
   std::string matrix_file;  // From the top of the repository.
   Strings profiles;
   Strings secrets;
+  bool has_native_cells = false;
 };
 
 /// A workflow that plans a run, shares it among runners, joins their results and publishes them.

@@ -84,7 +84,7 @@ class RcloneTarget : public FileTarget {
  public:
   RcloneTarget(std::string remote, TargetOptions options)
       : remote_(std::move(remote)), options_(std::move(options)) {
-    if (!find_program("rclone")) {
+    if (!obtain_program("rclone")) {
       throw Error(
           fmt::format("{} is an rclone remote, and rclone is not installed", name()),
           "install rclone 1.63 or later; for a folder with a colon in its name, start with ./",

@@ -80,9 +80,14 @@ struct ChildSetup {
   }
 };
 
+ProgramFetcher& program_fetcher() {
+  static ProgramFetcher fetcher;
+  return fetcher;
+}
+
 bp::process launch(asio::io_context& context, const Command& command, std::array<int, 3> streams) {
   const std::string& name = command.argv.at(0);
-  const auto program = contains(name, '/') ? std::optional<fs::path>(name) : find_program(name);
+  const auto program = contains(name, '/') ? std::optional<fs::path>(name) : obtain_program(name);
   if (!program) throw Error(name + " is not installed", "install " + name, Fault::unavailable);
 
   Strings entries;
@@ -162,6 +167,13 @@ ProcessResult run_process(const Command& command, const std::stop_token& stop) {
   const int status = child.native_exit_code();
   result.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   return result;
+}
+
+void set_program_fetcher(ProgramFetcher fetcher) { program_fetcher() = std::move(fetcher); }
+
+std::optional<fs::path> obtain_program(const std::string& name) {
+  const auto found = find_program(name);
+  return found || !program_fetcher() ? found : program_fetcher()(name);
 }
 
 }  // namespace wheelgrid

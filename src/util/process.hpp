@@ -12,7 +12,7 @@
 namespace wheelgrid {
 
 struct Command {
-  Strings argv;                  // A bare argv[0] is looked up with find_program.
+  Strings argv;                  // A bare argv[0] is looked up with obtain_program.
   std::optional<Variables> env;  // The caller's own when absent.
   fs::path folder;
   std::string input;
@@ -36,5 +36,12 @@ struct ProcessResult {
 /// However the call ends, the child's whole process group has been killed by then.
 /// Throws Cancelled when `stop` fires, and Error when the program cannot start.
 ProcessResult run_process(const Command& command, const std::stop_token& stop = {});
+
+/// Gives a program that this machine lacks; nothing if it cannot.
+using ProgramFetcher = std::function<std::optional<fs::path>(const std::string& name)>;
+/// For the whole process. Call it before any thread starts.
+void set_program_fetcher(ProgramFetcher fetcher);
+/// What find_program finds, or else what that fetcher gives.
+std::optional<fs::path> obtain_program(const std::string& name);
 
 }  // namespace wheelgrid

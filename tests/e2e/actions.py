@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def evaluate(expression, names):
 
     parts = re.split(r"('[^']*')", expression)
     for at in range(0, len(parts), 2):
-        code = parts[at].replace("&&", " and ").replace("||", " or ").replace("!", " not ")
+        code = re.sub("!(?!=)", " not ", parts[at].replace("&&", " and ").replace("||", " or "))
         parts[at] = re.sub(r"[\w)]+(\.[\w-]+)+", path, code)
     return eval("".join(parts).strip(), {}, Context(names))
 
@@ -98,7 +99,9 @@ class WorkflowRun:
     def run_steps(self, job, names):
         machine = Path(tempfile.mkdtemp(dir=self.top))
         (machine / "workspace").mkdir()
-        names["runner"] = {"temp": str(machine)}
+        # The one step for GitHub's own machines changes their settings, and so must not run here.
+        names["runner"] = {"temp": str(machine), "environment": "self-hosted"}
+        names["path"] = os.environ["PATH"]
         given = {**self.workflow["env"], **job.get("env", {})}
         names["env"] = {key: as_text(expand(value, names)) for key, value in given.items()}
         has_failed = False
@@ -109,28 +112,33 @@ class WorkflowRun:
                 has_failed |= not self.run_script(step, machine, names)
             else:
                 given = {key: expand(value, names) for key, value in step["with"].items()}
-                self.use(step["uses"].split("@")[0], given, machine)
+                self.use(step["uses"].split("@")[0], given, machine, names)
         return not has_failed
 
-    def use(self, action, given, machine):
+    def use(self, action, given, machine, names):
         if action == "actions/checkout":
             subprocess.run(
                 ["git", "clone", "-q", self.project.folder, machine / "workspace"], check=True
             )
         elif action == "actions/upload-artifact":
             (self.top / "artifacts" / given["name"]).mkdir(parents=True)
-            shutil.copy(given["path"], self.top / "artifacts" / given["name"])
+            source = given["path"] + "/." * os.path.isdir(given["path"])
+            subprocess.run(["cp", "-r", source, self.top / "artifacts" / given["name"]], check=True)
         elif action == "actions/download-artifact":
             for artifact in (self.top / "artifacts").iterdir():
                 if matches(artifact.name, given.get("pattern") or given["name"]):
-                    shutil.copytree(artifact, Path(given["path"], artifact.name))
+                    folder = "" if given.get("merge-multiple") else artifact.name
+                    shutil.copytree(artifact, Path(given["path"], folder), dirs_exist_ok=True)
         else:
-            assert action == "mamba-org/setup-micromamba"
+            assert action == "actions/setup-python"
+            subprocess.run([sys.executable, "-m", "venv", machine / "python"], check=True)
+            names["path"] = f"{machine}/python/bin:{names['path']}"
 
     def run_script(self, step, machine, names):
         assert "${{" not in step["run"]
         files = {
-            name: machine / name for name in ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")
+            name: machine / name
+            for name in ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY")
         }
         for file in files.values():
             file.write_text("")
@@ -144,7 +152,7 @@ class WorkflowRun:
         env.update(
             {key: as_text(expand(value, names)) for key, value in step.get("env", {}).items()}
         )
-        env["PATH"] = f"{self.project.binary.parent}:{env['PATH']}"
+        env["PATH"] = names["path"]
         env["XDG_DATA_HOME"] = machine / "unused"
         command = ["bash", "-e", "-c", step["run"]]
         result = subprocess.run(
@@ -161,6 +169,7 @@ class WorkflowRun:
 
         self.log += result.stdout
         self.summary += files["GITHUB_STEP_SUMMARY"].read_text()
+        names["path"] = ":".join([*files["GITHUB_PATH"].read_text().splitlines(), names["path"]])
         names["env"].update(pairs("GITHUB_ENV"))
         names["steps"][step.get("id")] = {"outputs": pairs("GITHUB_OUTPUT")}
         return result.returncode == 0

@@ -2,19 +2,39 @@
 
 import json
 import re
+import shlex
+import shutil
+import zipfile
 
 import pytest
 
 from actions import WorkflowRun
 from indexes import install, listed, version_in
-from support import output, publish_helper
+from support import BINARY, ROOT, output, publish_helper
+from tiny_backend import wheel_files
 
 ODD = "::error::$(touch odd) ##[warning]`x`|<b>"
+
+
+def publish_wheelgrid(index):
+    """The binary under test, as a wheel that needs this machine's libraries."""
+    version = output(BINARY, "--version").split()[1]
+    name = f"wheelgrid-{version}-py3-none-any.whl"
+    script = f'#!/bin/sh\nexec {shlex.quote(str(BINARY))} "$@"\n'.encode()
+    (index / "wheelgrid").mkdir()
+    with zipfile.ZipFile(index / "wheelgrid" / name, "w") as wheel:
+        for path, data in wheel_files(
+            name, {f"wheelgrid-{version}.data/scripts/wheelgrid": script}
+        ).items():
+            entry = zipfile.ZipInfo(path)
+            entry.external_attr = 0o100755 << 16
+            wheel.writestr(entry, data)
 
 
 @pytest.fixture
 def repository(conda, served):
     index, url = served
+    publish_wheelgrid(index)
     publish_helper(index, "1.0")
     conda.matrix(f"""
         matrix = {{ python = ["3.12", "3.13"], variant = ["a", "b"] }}
@@ -46,6 +66,7 @@ def repository(conda, served):
     conda.commit()
     conda.site = conda.top / "site"
     conda.variables = {
+        "WHEELGRID_PIP_INDEX": url,
         "WHEELGRID_INDEX": str(conda.site),
         "WHEELGRID_REMOTE_CACHE": str(conda.top / "remote"),
     }
@@ -58,9 +79,25 @@ def commands_in(log):
     return re.findall(r"(?m)^\s*::([\w-]+)", log)
 
 
-def test_the_workflow_passes_actionlint(repository, conda_prefix):
-    tools = conda_prefix("actionlint", "shellcheck") / "bin"
+NATIVE = """
+    matrix.include = [{ os = "macos", arch = "arm64" }, { os = "windows", arch = "x64" }]
+    vars.platform = "${{ os | replace('macos', 'macosx_14_0_arm64') | replace('windows', 'win_amd64') }}"
+    build.env.WHEEL_NAME = "tiny-1.0-py3-none-${{ vars.platform }}.whl"
+    build.command = "python make.py"
+    build.secrets = "TOKEN"
+"""
+
+
+def test_the_workflows_pass_actionlint_and_zizmor(repository, conda_prefix):
+    tools = conda_prefix("actionlint", "shellcheck", "zizmor") / "bin"
+    workflows = repository.folder / ".github/workflows"
+    (workflows / "wheels.yml").rename(workflows / "linux.yml")
+    shutil.copytree(ROOT / ".github/workflows", workflows, dirs_exist_ok=True)
+    (workflows / "wheels.yml").rename(workflows / "own.yml")
+    repository.matrix(NATIVE)
+    repository.run("init", "--github")
     output(tools / "actionlint", f"-shellcheck={tools}/shellcheck", cwd=repository.folder)
+    output(tools / "zizmor", "--offline", workflows)
     repository.run("init", "--github", code=2)
     assert "--force" in repository.stderr
 
@@ -121,6 +158,46 @@ def test_a_cancelled_or_failed_run_publishes_nothing(repository):
     ], failed.log
     assert commands_in(failed.log).count("error") == 2 and "warning" not in commands_in(failed.log)
     assert "failed (build)" in failed.summary.split("## Run")[-1] and not repository.site.exists()
+
+
+def test_native_jobs_hand_their_wheels_in(repository):
+    repository.matrix(NATIVE)
+    repository.write(
+        "make.py", "import backend, os; backend.build_wheel(os.environ['WHEELGRID_OUT'], {})"
+    )
+    repository.run("init", "--github", "--force")
+    repository.commit()
+    night = WorkflowRun(repository, "schedule", repository.variables)
+    assert night.outcomes()["publish"] == "success", night.log
+    assert [labels for job, labels, _ in night.runners if job == "native"] == [
+        ["macos-15"],
+        ["windows-2025"],
+    ]
+    wheels = listed(repository.site / "nightly/cpu/tiny")
+    assert [wheel.split("-")[-1] for wheel in wheels] == ["macosx_14_0_arm64.whl", "win_amd64.whl"]
+
+
+@pytest.mark.parametrize(
+    ("command", "outcome"), [("python -m tiny_origin", "success"), ("false", "skipped")]
+)
+def test_a_native_job_uses_the_backend_and_its_test_decides(repository, command, outcome):
+    repository.matrix(f"matrix.os = 'macos'\ntest.command = '{command}'")
+    backend = (repository.folder / "backend.py").read_text()
+    repository.write(
+        "backend.py",
+        backend.replace("(folder, settings)", "(folder, settings=None, metadata=None)"),
+    )
+    repository.run("init", "--github", "--force")
+    repository.commit()
+    night = WorkflowRun(repository, "schedule", repository.variables)
+    assert night.outcomes()["publish"] == outcome, night.log
+
+
+def test_our_own_workflow_is_the_one_that_init_writes(project):
+    shutil.copytree(ROOT / "matrices", project.folder / "matrices")
+    project.run("init", "--github", "-f", "matrices/wheelgrid.toml")
+    path = ".github/workflows/wheels.yml"
+    assert (project.folder / path).read_text() == (ROOT / path).read_text()
 
 
 def test_a_shard_must_be_one_of_the_runs(quick):

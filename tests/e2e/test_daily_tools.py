@@ -48,7 +48,7 @@ def test_doctor_says_what_cannot_run_and_the_remedy(conda):
     block = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"'
     conda.prefix = ["unshare", "-Ur", "sh", "-c", block, "sh"]
     said = conda.run("doctor", "plain", "--engine", "sandbox", code=3)
-    assert "raise the sysctl user.max_user_namespaces" in said.split("[1]")[-1]
+    assert "sudo sysctl -w user.max_user_namespaces=" in said.split("[1]")[-1]
 
 
 def test_shell_opens_the_failed_tree_until_the_cell_builds(quick):

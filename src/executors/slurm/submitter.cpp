@@ -61,9 +61,9 @@ class BatchJob {
       options.push_back(fmt::format(
           "--time={}", std::chrono::ceil<std::chrono::minutes>(*timeout + set_up_time).count()));
     }
-    const std::string script = fmt::format("#!/bin/sh\nexec {} worker {}\n",
-                                           shell_quote(fs::read_symlink("/proc/self/exe").string()),
-                                           shell_quote(spooled_.folder().string()));
+    const std::string script =
+        fmt::format("#!/bin/sh\nexec {} worker {}\n", shell_quote(own_program().string()),
+                    shell_quote(spooled_.folder().string()));
     const std::string node_cache = host_variable("WHEELGRID_NODE_CACHE");
     id_ = SlurmClient::submit(
         options, script,

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "engine/network.hpp"
+#include "toolchain/conda/programs.hpp"
 #include "transfer/target.hpp"
 #include "util/process.hpp"
 #include "util/sha256.hpp"
@@ -28,7 +29,7 @@ Command curl_command(const std::string& url, std::uint64_t size) {
 }  // namespace
 
 void require_curl() {
-  if (find_program("curl")) return;
+  if (is_fetched_program("curl") || find_program("curl")) return;
   throw Error("curl, which fetches the pieces of managed toolkits, is not installed",
               "install curl, or name an image in build.image", Fault::unavailable);
 }
