@@ -1,7 +1,11 @@
-# Everything comes from the distribution's packages; scripts/setup installs them.
+# scripts/setup installs these from the distribution, and scripts/packaging from conda-forge.
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Or its core.h would no longer have fmt::format.
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(tomlplusplus REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)

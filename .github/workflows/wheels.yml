@@ -1,6 +1,6 @@
 # Written by `wheelgrid init --github`. The cells are in the matrix file, and change without this.
 # Repository variables:
-#   WHEELGRID_DEB           the URL of wheelgrid's .deb, with ARCH for amd64 or arm64
+#   WHEELGRID_PIP_INDEX     optional: the package index that has wheelgrid, if pip's own does not
 #   WHEELGRID_REMOTE_CACHE  optional: an rclone remote, so that nothing is built twice
 #   WHEELGRID_INDEX         optional: where nightlies are published
 # The secret WHEELGRID_RCLONE_CONF holds an rclone.conf for both. Pull requests get
@@ -27,44 +27,55 @@ concurrency:
   group: wheels-${{ github.event_name }}-${{ github.ref }}-${{ inputs.only }}
   cancel-in-progress: true
 
-permissions:
-  contents: read
+permissions: {}
 
 env:
   WHEELGRID_REMOTE_CACHE: ${{ vars.WHEELGRID_REMOTE_CACHE }}
   WHEELGRID_REMOTE_READ_ONLY: ${{ github.event_name == 'pull_request' }}
 
 jobs:
-  # Fixes the date, the commit and the locks. No other job reads the repository.
+  # Fixes the date, the commit and the locks. No other Linux job reads the repository.
   plan:
+    name: plan
     runs-on: ubuntu-24.04
+    permissions:
+      contents: read
     outputs:
       plan: ${{ steps.plan.outputs.plan }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with: { fetch-depth: 0, submodules: recursive, persist-credentials: false }
-      - &micromamba
-        uses: mamba-org/setup-micromamba@v2
-        with: { init-shell: none }
-      - &set-up
-        name: Set up wheelgrid
+      - &install
+        name: Install wheelgrid
         env:
-          DEB: ${{ vars.WHEELGRID_DEB }}
-          CONF: ${{ secrets[github.event_name == 'pull_request' && 'WHEELGRID_RCLONE_READ_CONF' || 'WHEELGRID_RCLONE_CONF'] }}
+          FROM: ${{ vars.WHEELGRID_PIP_INDEX }}
         run: |
-          if ! command -v wheelgrid; then
-            : "${DEB:?set the repository variable WHEELGRID_DEB}"
-            curl -fsSL -o "$RUNNER_TEMP/wheelgrid.deb" -- "${DEB//ARCH/$(dpkg --print-architecture)}"
-            sudo apt-get update -qq
-            sudo apt-get install -y -qq "$RUNNER_TEMP/wheelgrid.deb" qemu-user-static
-          fi
-          if [ -n "$CONF" ]; then
-            (umask 077 && printf '%s\n' "$CONF" >"$RUNNER_TEMP/rclone.conf")
-            echo "RCLONE_CONFIG=$RUNNER_TEMP/rclone.conf" >>"$GITHUB_ENV"
-            micromamba create -qy -p "$RUNNER_TEMP/rclone" --override-channels -c conda-forge rclone
-            echo "$RUNNER_TEMP/rclone/bin" >>"$GITHUB_PATH"
-          fi
+          python3 -m venv "$RUNNER_TEMP/wheelgrid"
+          "$RUNNER_TEMP/wheelgrid/bin/pip" install --quiet --only-binary=:all: ${FROM:+"--index-url=$FROM"} wheelgrid==0.1.0
+          mkdir "$RUNNER_TEMP/bin"
+          ln -s "$RUNNER_TEMP/wheelgrid/bin/wheelgrid" "$RUNNER_TEMP/bin/"
+          echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
           echo "WHEELGRID_STORE=$RUNNER_TEMP/store" >>"$GITHUB_ENV"
+      - &hosted
+        name: Allow the sandbox, and use the roomier disk
+        if: ${{ runner.environment == 'github-hosted' }}
+        run: |
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq qemu-user-static
+          free() { df --output=avail "$1" | tail -n 1; }
+          if [ "$(free /mnt)" -gt "$(free "$HOME")" ]; then
+            sudo install -d -o "$USER" /mnt/wheelgrid
+            echo "WHEELGRID_CACHE=/mnt/wheelgrid" >>"$GITHUB_ENV"
+          fi
+      - &remotes
+        name: Set up the remotes
+        env:
+          READ_CONF: ${{ secrets.WHEELGRID_RCLONE_READ_CONF }}
+          CONF: ${{ github.event_name != 'pull_request' && secrets.WHEELGRID_RCLONE_CONF || '' }}
+        run: |
+          (umask 077 && printf '%s\n' "${CONF:-$READ_CONF}" >"$RUNNER_TEMP/rclone.conf")
+          echo "RCLONE_CONFIG=$RUNNER_TEMP/rclone.conf" >>"$GITHUB_ENV"
       - id: plan
         name: Plan
         env:
@@ -78,7 +89,7 @@ jobs:
             ${CHANNEL:+"--set=release.channel=$CHANNEL"} ${ONLY:+"--only=$ONLY"} ${DATE:+"--date=$DATE"})
           echo "plan=$plan" >>"$GITHUB_OUTPUT"
           wheelgrid artifacts export --to "$RUNNER_TEMP/plan.tar.zst"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ fromJSON(steps.plan.outputs.plan).run }}-plan
           path: ${{ runner.temp }}/plan.tar.zst
@@ -95,9 +106,10 @@ jobs:
     env: &run-env
       RUN: ${{ fromJSON(needs.plan.outputs.plan).run }}
     steps: &shard-steps
-      - *micromamba
-      - *set-up
-      - uses: actions/download-artifact@v5
+      - *install
+      - *hosted
+      - *remotes
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: ${{ matrix.pieces }}
           path: ${{ runner.temp }}/pieces
@@ -113,12 +125,15 @@ jobs:
           SHARD: ${{ matrix.id }}
         run: wheelgrid artifacts export --run "$RUN" --since "$RUNNER_TEMP/pieces" --to "$RUNNER_TEMP/$SHARD.tar.zst"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ env.RUN }}-${{ matrix.id }}
           path: ${{ runner.temp }}/${{ matrix.id }}.tar.zst
           compression-level: 0
           overwrite: true
+      - name: Trim the cache of a runner that stays
+        if: ${{ !cancelled() && runner.environment == 'self-hosted' }}
+        run: wheelgrid artifacts gc
 
   build:
     name: build ${{ matrix.name }}
@@ -143,23 +158,25 @@ jobs:
     steps: *shard-steps
 
   merge:
+    name: merge
     needs: [plan, parts, build, test]
     if: ${{ !cancelled() && needs.plan.result == 'success' }}
     runs-on: ubuntu-24.04
     env: *run-env
     steps:
-      - *micromamba
-      - *set-up
-      - uses: actions/download-artifact@v5
+      - *install
+      - *remotes
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: ${{ env.RUN }}-*
           path: ${{ runner.temp }}/pieces
       - name: Join the pieces
+        run: wheelgrid artifacts import "$RUNNER_TEMP/pieces"
+      - name: Keep the run
         run: |
-          wheelgrid artifacts import "$RUNNER_TEMP/pieces"
           wheelgrid report "$RUN" --format markdown >>"$GITHUB_STEP_SUMMARY"
           wheelgrid artifacts export --run "$RUN" --to "$RUNNER_TEMP/run.tar.zst"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: wheelgrid-run
           path: ${{ runner.temp }}/run.tar.zst
@@ -167,15 +184,16 @@ jobs:
           overwrite: true
 
   publish:
+    name: publish
     needs: [plan, parts, build, test, merge]
     if: ${{ !cancelled() && !failure() && needs.merge.result == 'success' && vars.WHEELGRID_INDEX && (github.event_name == 'schedule' || inputs.publish) }}
     concurrency: wheels-publish
     runs-on: ubuntu-24.04
     env: *run-env
     steps:
-      - *micromamba
-      - *set-up
-      - uses: actions/download-artifact@v5
+      - *install
+      - *remotes
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: wheelgrid-run
           path: ${{ runner.temp }}/pieces

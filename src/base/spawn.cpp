@@ -1,9 +1,10 @@
 #include "base/spawn.hpp"
 
-#include <spawn.h>
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <vector>
 
@@ -31,35 +32,42 @@ std::string program_for(const std::string& name, const Variables& env) {
   return find_on_path(name, path->second).value_or(name);
 }
 
+/// Runs between fork and exec, and so allocates nothing. False if a step has failed.
+bool prepare_child(const Child& child) {
+  if (!child.folder.empty() && ::chdir(child.folder.c_str()) != 0) return false;
+  int stream = 0;
+  for (const File* file : {child.input, child.output, child.errors}) {
+    if (file != nullptr &&
+        (::dup2(file->descriptor(), stream) < 0 || ::fcntl(stream, F_SETFD, 0) != 0))
+      return false;
+    ++stream;
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  // Ctrl-C must reach a user's shell, even if whoever started us ignores it.
+  return std::signal(SIGINT, SIG_DFL) != SIG_ERR && ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0;
+}
+
+// Not posix_spawn, which cannot change the folder before glibc 2.29.
 pid_t spawn(const Child& child) {
   Strings argv = child.argv;
   Strings env = assignments_of(child.env);
   const std::string program = program_for(argv.at(0), child.env);
+  const std::vector<char*> argv_pointers = pointers_to(argv);
+  const std::vector<char*> env_pointers = pointers_to(env);
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  if (!child.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, child.folder.c_str());
-  int stream = 0;
-  for (const File* file : {child.input, child.output, child.errors}) {
-    if (file != nullptr) posix_spawn_file_actions_adddup2(&actions, file->descriptor(), stream);
-    ++stream;
+  std::array<int, 2> failure{};
+  if (::pipe2(failure.data(), O_CLOEXEC) != 0) throw os_error("run " + program, errno);
+  const pid_t id = ::fork();
+  int error = id < 0 ? errno : 0;
+  if (id == 0) {
+    if (prepare_child(child)) ::execve(program.c_str(), argv_pointers.data(), env_pointers.data());
+    error = errno;
+    ::_exit(::write(failure[1], &error, sizeof error) < 0 ? 126 : 127);
   }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  // Ctrl-C must reach a user's shell, even if whoever started us ignores it.
-  sigset_t interrupt = none;
-  sigaddset(&interrupt, SIGINT);
-  posix_spawnattr_setsigdefault(&attributes, &interrupt);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  pid_t id = 0;
-  const int error = posix_spawn(&id, program.c_str(), &actions, &attributes,
-                                pointers_to(argv).data(), pointers_to(env).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
+  ::close(failure[1]);
+  if (TEMP_FAILURE_RETRY(::read(failure[0], &error, sizeof error)) > 0) ::waitpid(id, nullptr, 0);
+  ::close(failure[0]);
   if (error != 0) throw os_error("run " + program, error);
   return id;
 }

@@ -43,9 +43,9 @@ std::string installs(const Recipe& recipe) {
 
 std::string build_script(const PlannedBuild& build, const fs::path& folder) {
   const Recipe& recipe = build.recipe;
-  std::string script =
-      fmt::format("cd {}\nexport WHEELGRID_PROJECT=$PWD\n(\ncd {}\n",
-                  shell_quote(fs::proximate(folder / build.source)), shell_quote(recipe.package));
+  std::string script = fmt::format("cd {}\nexport WHEELGRID_PROJECT=$PWD\n(\ncd {}\n",
+                                   shell_quote(fs::proximate(folder / build.source).string()),
+                                   shell_quote(recipe.package));
   script += exports(gpu_variables(recipe.target.accel, recipe.gpu_archs)) + exports(recipe.env);
   const std::string requirements = installs(recipe);
   std::string backend = "python -m pip wheel --no-deps --wheel-dir \"$WHEELGRID_OUT\"";

@@ -71,7 +71,10 @@ struct ChildSetup {
     }
     if (!ok) return {errno, boost::system::system_category()};
     // Boost 1.81 passes inherited descriptors on. Marking them keeps its own error pipe working.
-    if (::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) != 0) {
+    // By number, since glibc 2.28 has no name for these.
+    constexpr long close_range_call = 436;
+    constexpr unsigned only_on_exec = 4;
+    if (::syscall(close_range_call, 3, ~0U, only_on_exec) != 0) {
       for (int descriptor = 3; descriptor < 1024; ++descriptor) {
         ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);
       }
