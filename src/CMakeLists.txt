@@ -7,7 +7,8 @@ wheelgrid_library(base)
 wheelgrid_library(compile USES base)
 wheelgrid_library(agent WAITS USES compile LINKS ${json})
 add_executable(agent agent/main.cpp)
-target_link_libraries(agent PRIVATE wheelgrid_agent)
+# Before glibc 2.34, a static program crashes unless it has all of libpthread.
+target_link_libraries(agent PRIVATE wheelgrid_agent -Wl,--whole-archive pthread -Wl,--no-whole-archive)
 target_link_options(agent PRIVATE -static -s -Wl,--gc-sections)
 wheelgrid_warnings(agent)
 

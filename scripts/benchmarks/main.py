@@ -8,9 +8,11 @@ from pathlib import Path
 import compiling
 import kernels
 import overhead
+import starting
 from measure import CACHE
 
 BENCHMARKS = {
+    "start": starting.first_wheel,
     "audit": overhead.audit_and_stamp,
     "cmake": compiling.cmake_project,
     "torch": compiling.torch_extension,

@@ -21,6 +21,8 @@ import tree
 ROOT = Path(__file__).resolve().parents[2]
 (VERSION,) = re.findall(r"project\(wheelgrid VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
 STEM = f"wheelgrid-{VERSION}"
+# A job of wheelgrid's has a compiler for manylinux_2_28 already.
+IS_JOB = "WHEELGRID_PROJECT" in os.environ
 METADATA = f"""Metadata-Version: 2.1
 Name: wheelgrid
 Version: {VERSION}
@@ -38,17 +40,15 @@ def real_machine() -> str:
 
 def compile_binary(work: Path, target: str) -> Path:
     tools, libraries = work / "tools", work / "libraries"
-    # A job of wheelgrid's has a compiler for manylinux_2_28 already.
-    is_job = "WHEELGRID_PROJECT" in os.environ
     prefixes.install(
-        tools, prefixes.TOOLS + ([] if is_job else prefixes.compilers(target)), real_machine()
+        tools, prefixes.TOOLS + ([] if IS_JOB else prefixes.compilers(target)), real_machine()
     )
     prefixes.install(work / "headers", prefixes.HEADERS, "x86_64", alone=True)
-    compiler = os.environ["CXX"] if is_job else tools / f"bin/{target}-conda-linux-gnu-g++"
+    compiler = os.environ["CXX"] if IS_JOB else tools / f"bin/{target}-conda-linux-gnu-g++"
     env = {
         **os.environ,
         "PATH": f"{os.environ['PATH']}:{tools}/bin"
-        if is_job
+        if IS_JOB
         else f"{tools}/bin:{os.environ['PATH']}",
         "PKG_CONFIG_LIBDIR": f"{libraries}/lib/pkgconfig",
     }
@@ -80,7 +80,8 @@ def build_wheel(
     tag = f"py3-none-manylinux_2_28_{target}"
     stand_ins = (config_settings or {}).get("stand-ins")
     with tempfile.TemporaryDirectory() as scratch:
-        work = Path(scratch)
+        # A job has a folder of its own, whose fixed path lets the compiler cache work.
+        work = Path(os.environ["HOME"], "own") if IS_JOB else Path(scratch)
         prefixes.install_libraries(
             work / "libraries", target, Path(stand_ins) if stand_ins else None
         )

@@ -40,6 +40,7 @@ CliCommand artifacts_verify_command(const Globals& globals);
 
 /// All of them, under the program's own options.
 CliCommand whole_program(Globals& globals);
+std::string commands_reference(const CliCommand& program);
 /// What the last of `words` could become. With none, the shell offers file names.
 Strings complete(const CliCommand& program, const Strings& words);
 

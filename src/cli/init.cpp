@@ -58,11 +58,17 @@ int do_import(const Globals& globals, const ImportArguments& given) {
 
 struct SchemaArguments {
   bool markdown = false;
+  bool commands = false;
 
-  Options options() { return {{"--markdown", &markdown}}; }
+  Options options() { return {{"--markdown", &markdown}, {"--commands", &commands}}; }
 };
 
 int do_schema(const Globals& /*globals*/, const SchemaArguments& given) {
+  if (given.commands) {
+    Globals unused;
+    print(stdout, commands_reference(whole_program(unused)));
+    return exit_code::done;
+  }
   print(stdout, given.markdown ? settings_reference() : matrix_schema());
   return exit_code::done;
 }

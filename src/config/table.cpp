@@ -128,7 +128,7 @@ std::vector<SettingRow> rows() {
     {"test.network", field(toggle, &Recipe::network), {{"true"}}, S::cell, E::job,
      "Whether the test has a network"},
     {"test.jobs", field(positive_count, &Limits::threads), {}, S::cell, E::none,
-     "The threads that it asks of [Slurm](machines.md#slurm)"},
+     "The threads that it asks of [Slurm](slurm.md)"},
     {"test.memory-per-job", field(size, &Limits::memory_per_thread), {}, S::cell, E::none,
      "The memory that it asks of Slurm for each"},
     {"test.gpu", gpu_field(), {}, S::cell, E::job,

@@ -57,6 +57,21 @@ def test_every_command_has_examples_and_every_option_is_in_the_manual(tmp_path):
     assert re.fullmatch(r"wheelgrid \d+\.\d+\.\d+\n", output(BINARY, "--version"))
 
 
+def test_the_reference_of_the_commands_is_up_to_date():
+    page = (ROOT / "docs/options.md").read_text()
+    assert page == output(BINARY, "schema", "--commands"), "run scripts/make-reference"
+
+
+def test_the_tutorial_runs_word_for_word(conda):
+    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S))
+    env = {**os.environ, **conda.env, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"}
+    for role in ("AUTHOR", "COMMITTER"):
+        env.update({f"GIT_{role}_NAME": "t", f"GIT_{role}_EMAIL": "t@t"})
+    said = output("bash", "-e", "-c", script, cwd=conda.top, env=env)
+    assert "kernels.cu" in said and "compute capability 8.0, 9.0" in said
+    assert re.search(r"installed twice-1\.0\.dev\d{8}\+cu126\n\d+ cards\n$", said)
+
+
 def test_every_link_leads_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):

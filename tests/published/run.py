@@ -27,9 +27,9 @@ PLATFORMS = {
     "arm": [f"{name}_aarch64" for name in GLIBCS],
     "musl": ["musllinux_1_1_x86_64", "musllinux_1_2_x86_64"],
 }
-# What the loader says, and not the package. A missing driver is this machine's fault.
+# What the loader says, and not the package. CUDA's own libraries are for the machine to have.
 LOADER_ERROR = re.compile(
-    r"undefined symbol.*|(?<!libcuda\.so\.1: )cannot open shared object|version `.*not found|ELF load"
+    r"undefined symbol.*|\blib(?!cu|nv|nccl)\S+: cannot open shared object|version `.*not found|ELF load"
 )
 IMPORT_ALL = """
 import importlib, os, sys
