@@ -4,7 +4,8 @@
 #   WHEELGRID_REMOTE_CACHE  optional: an rclone remote, so that nothing is built twice
 #   WHEELGRID_INDEX         optional: where nightlies are published
 # The secret WHEELGRID_RCLONE_CONF holds an rclone.conf for both. Pull requests get
-# WHEELGRID_RCLONE_READ_CONF in its place.
+# WHEELGRID_RCLONE_READ_CONF in its place. Secrets may be the repository's, or those of the
+# environments wheels and wheels-publish.
 name: wheels
 
 on:
@@ -38,6 +39,7 @@ jobs:
   plan:
     name: plan
     runs-on: ubuntu-24.04
+    environment: wheels
     permissions:
       contents: read
     outputs:
@@ -50,11 +52,9 @@ jobs:
         env:
           FROM: ${{ vars.WHEELGRID_PIP_INDEX }}
         run: |
-          python3 -m venv "$RUNNER_TEMP/wheelgrid"
-          "$RUNNER_TEMP/wheelgrid/bin/pip" install --quiet --only-binary=:all: ${FROM:+"--index-url=$FROM"} wheelgrid==0.1.0
-          mkdir "$RUNNER_TEMP/bin"
-          ln -s "$RUNNER_TEMP/wheelgrid/bin/wheelgrid" "$RUNNER_TEMP/bin/"
-          echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
+          python3 -m pip install --quiet --only-binary=:all: --target "$RUNNER_TEMP/wheelgrid" \
+            ${FROM:+"--index-url=$FROM"} wheelgrid==0.1.0
+          echo "$RUNNER_TEMP/wheelgrid/bin" >>"$GITHUB_PATH"
           echo "WHEELGRID_STORE=$RUNNER_TEMP/store" >>"$GITHUB_ENV"
       - &hosted
         name: Allow the sandbox, and use the roomier disk
@@ -103,6 +103,7 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.plan).parts }}
     runs-on: ${{ matrix.runs-on }}
+    environment: wheels
     env: &run-env
       RUN: ${{ fromJSON(needs.plan.outputs.plan).run }}
     steps: &shard-steps
@@ -143,6 +144,7 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.plan).build }}
     runs-on: ${{ matrix.runs-on }}
+    environment: wheels
     env: *run-env
     steps: *shard-steps
 
@@ -154,6 +156,7 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.plan).test }}
     runs-on: ${{ matrix.runs-on }}
+    environment: wheels
     env: *run-env
     steps: *shard-steps
 
@@ -162,6 +165,7 @@ jobs:
     needs: [plan, parts, build, test]
     if: ${{ !cancelled() && needs.plan.result == 'success' }}
     runs-on: ubuntu-24.04
+    environment: wheels
     env: *run-env
     steps:
       - *install
@@ -189,6 +193,7 @@ jobs:
     if: ${{ !cancelled() && !failure() && needs.merge.result == 'success' && vars.WHEELGRID_INDEX && (github.event_name == 'schedule' || inputs.publish) }}
     concurrency: wheels-publish
     runs-on: ubuntu-24.04
+    environment: wheels-publish
     env: *run-env
     steps:
       - *install

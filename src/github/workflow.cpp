@@ -18,7 +18,8 @@ constexpr const char* skeleton =
 #   WHEELGRID_REMOTE_CACHE  optional: an rclone remote, so that nothing is built twice
 #   WHEELGRID_INDEX         optional: where nightlies are published
 # The secret WHEELGRID_RCLONE_CONF holds an rclone.conf for both. Pull requests get
-# WHEELGRID_RCLONE_READ_CONF in its place.
+# WHEELGRID_RCLONE_READ_CONF in its place. Secrets may be the repository's, or those of the
+# environments wheels and wheels-publish.
 name: wheels
 
 on:
@@ -52,6 +53,7 @@ jobs:
   plan:
     name: plan
     runs-on: ubuntu-24.04
+    environment: wheels
     permissions:
       contents: read
     outputs:
@@ -64,11 +66,9 @@ jobs:
         env:
           FROM: ${{ vars.WHEELGRID_PIP_INDEX }}
         run: |
-          python3 -m venv "$RUNNER_TEMP/wheelgrid"
-          "$RUNNER_TEMP/wheelgrid/bin/pip" install --quiet --only-binary=:all: ${FROM:+"--index-url=$FROM"} wheelgrid==@VERSION@
-          mkdir "$RUNNER_TEMP/bin"
-          ln -s "$RUNNER_TEMP/wheelgrid/bin/wheelgrid" "$RUNNER_TEMP/bin/"
-          echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
+          python3 -m pip install --quiet --only-binary=:all: --target "$RUNNER_TEMP/wheelgrid" \
+            ${FROM:+"--index-url=$FROM"} wheelgrid==@VERSION@
+          echo "$RUNNER_TEMP/wheelgrid/bin" >>"$GITHUB_PATH"
           echo "WHEELGRID_STORE=$RUNNER_TEMP/store" >>"$GITHUB_ENV"
       - &hosted
         name: Allow the sandbox, and use the roomier disk
@@ -117,6 +117,7 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.plan).parts }}
     runs-on: ${{ matrix.runs-on }}
+    environment: wheels
     env: &run-env
       RUN: ${{ fromJSON(needs.plan.outputs.plan).run }}
     steps: &shard-steps
@@ -157,6 +158,7 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.plan).build }}
     runs-on: ${{ matrix.runs-on }}
+    environment: wheels
     env: *run-env
     steps: *shard-steps
 
@@ -168,6 +170,7 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.plan).test }}
     runs-on: ${{ matrix.runs-on }}
+    environment: wheels
     env: *run-env
     steps: *shard-steps
 
@@ -176,6 +179,7 @@ jobs:
     needs: [plan, parts, build, test@NATIVE@]
     if: ${{ !cancelled() && needs.plan.result == 'success' }}
     runs-on: ubuntu-24.04
+    environment: wheels
     env: *run-env
     steps:
       - *install
@@ -203,6 +207,7 @@ jobs:
     if: ${{ !cancelled() && !failure() && needs.merge.result == 'success' && vars.WHEELGRID_INDEX && (github.event_name == 'schedule' || inputs.publish) }}
     concurrency: wheels-publish
     runs-on: ubuntu-24.04
+    environment: wheels-publish
     env: *run-env
     steps:
       - *install
@@ -232,6 +237,7 @@ constexpr const char* native_job =
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.plan).native }}
     runs-on: ${{ matrix.runs-on }}
+    environment: wheels
     env: *run-env
     steps:
       - uses: actions/checkout@
@@ -268,7 +274,8 @@ constexpr const char* native_steps = R"yaml(      - uses: actions/download-artif
           shopt -s nullglob
           for piece in "$RUNNER_TEMP"/native/*; do
             while IFS= read -r cell; do
-              wheelgrid artifacts add --no-test --run "$RUN" -- "$cell" "$piece"/files/*
+              # 3 means that its test cannot run here.
+              wheelgrid artifacts add --run "$RUN" -- "$cell" "$piece"/files/* || [ $? = 3 ]
             done <"$piece/cells"
           done
 )yaml";

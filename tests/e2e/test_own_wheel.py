@@ -117,7 +117,9 @@ def test_uvx_pipx_the_tarball_and_the_deb_all_run_it(project, wheel, peers):
     (deb,) = project.top.glob("*.deb")
     assert "Inst wheelgrid" in output("apt-get", "--simulate", "--reinstall", "install", deb)
     output("dpkg-deb", "-x", deb, project.top / "deb")
+    output(peers / "pip", "install", "--target", project.top / "target", wheel)
     for command in (
+        [project.top / "target/bin/wheelgrid"],
         [peers / "uvx", "--python", sys.executable, "--from", wheel, "wheelgrid"],
         [project.top / ".local/bin/wheelgrid"],
         [*project.top.glob("wheelgrid-*/bin/wheelgrid")],
