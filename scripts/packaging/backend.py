@@ -5,6 +5,7 @@ The setting `stand-ins` names a folder of prefixes, for packages that a mirror o
 
 from __future__ import annotations
 
+import io
 import os
 import platform
 import re
@@ -21,6 +22,15 @@ import tree
 ROOT = Path(__file__).resolve().parents[2]
 (VERSION,) = re.findall(r"project\(wheelgrid VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
 STEM = f"wheelgrid-{VERSION}"
+SOURCES = [
+    "CMakeLists.txt",
+    "README.md",
+    "cmake",
+    "docs",
+    "pyproject.toml",
+    "scripts/packaging",
+    "src",
+]
 # A job of wheelgrid's has a compiler for manylinux_2_28 already.
 IS_JOB = "WHEELGRID_PROJECT" in os.environ
 METADATA = f"""Metadata-Version: 2.1
@@ -103,14 +113,10 @@ def build_wheel(
 
 
 def build_sdist(sdist_directory: str, config_settings: dict[str, str] | None = None) -> str:
-    with (
-        tarfile.open(Path(sdist_directory, f"{STEM}.tar.gz"), "w:gz") as sdist,
-        tempfile.NamedTemporaryFile("w") as metadata,
-    ):
-        for (
-            name
-        ) in "CMakeLists.txt README.md cmake docs pyproject.toml scripts/packaging src".split():
+    with tarfile.open(Path(sdist_directory, f"{STEM}.tar.gz"), "w:gz") as sdist:
+        for name in SOURCES:
             sdist.add(ROOT / name, f"{STEM}/{name}")
-        print(METADATA, end="", file=metadata, flush=True)
-        sdist.add(metadata.name, f"{STEM}/PKG-INFO")
+        entry = tarfile.TarInfo(f"{STEM}/PKG-INFO")
+        entry.size = len(METADATA.encode())
+        sdist.addfile(entry, io.BytesIO(METADATA.encode()))
     return f"{STEM}.tar.gz"

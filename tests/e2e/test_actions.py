@@ -81,7 +81,7 @@ def commands_in(log):
 
 NATIVE = """
     matrix.include = [{ os = "macos", arch = "arm64" }, { os = "windows", arch = "x64" }]
-    vars.platform = "${{ os | replace('macos', 'macosx_14_0_arm64') | replace('windows', 'win_amd64') }}"
+    vars.platform = "${{ os | replace('macos', 'macosx_14_0_arm64') | replace('dows', '_amd64') }}"
     build.env.WHEEL_NAME = "tiny-1.0-py3-none-${{ vars.platform }}.whl"
     build.command = "python make.py"
     build.secrets = "TOKEN"

@@ -91,7 +91,8 @@ def test_a_function_whose_file_was_left_out_is_named(bench):
     assert bench.verdict(broken, headers="Requires-Dist: loader\n").startswith(
         "warning (undefined)"
     )
-    others = """extern "C" { void PyErr_Clear(); double sin(double); void maybe() __attribute__((weak)); }
+    others = """extern "C" { void PyErr_Clear(); double sin(double);
+        void maybe() __attribute__((weak)); }
         double all(double x) { PyErr_Clear(); if (maybe) maybe(); return sin(x); }"""
     assert bench.verdict({"m.so": bench.library(USER + HELPER + others, "-nostdlib")}) == ""
     assert bench.really_loads()
@@ -234,7 +235,8 @@ def test_the_oldest_driver_is_named(conda):
     conda.matrix("""
         matrix = { accel = "cu128", mode = ["size", "none"] }
         build.gpu-archs = "8.0"
-        build.before = "nvcc -arch=sm_80 --compress-mode=${{ mode }} -shared -Xcompiler -fPIC k.cu -o k.so"
+        build.env.NVCC_APPEND_FLAGS = "--compress-mode=${{ mode }}"
+        build.before = "nvcc -arch=sm_80 -shared -Xcompiler -fPIC k.cu -o k.so"
     """)
     for cell, driver in zip(conda.build()["cells"], ("550", "525"), strict=True):
         said = conda.run(

@@ -230,7 +230,9 @@ def test_a_parts_library_brings_the_runtime_that_stands_in_for_the_static_one(co
         schema = 2
         [part.lib]
         matrix.accel = "cu118"
-        build = { command = 'make -C csrc OUT="$WHEELGRID_OUT"', outputs = "*.so", gpu-archs = "8.0" }
+        build.command = 'make -C csrc OUT="$WHEELGRID_OUT"'
+        build.outputs = "*.so"
+        build.gpu-archs = "8.0"
         [build]
         needs = "lib"
         before = 'cp "$WHEELGRID_INPUTS"/lib/*/*.so wheelgrid_demo_libs/'

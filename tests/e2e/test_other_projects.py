@@ -141,7 +141,7 @@ def test_a_requirements_file_is_followed_and_an_edit_to_it_counts(quick, served)
         publish_helper(index, version)
     quick.write("needs/all.txt", "\ufeff-r base.txt\r\n")
     quick.matrix(
-        f"build = {{ requires = '-r needs/all.txt', index-url = '{url}', before = 'python -m helper' }}"
+        f"[build]\nrequires = '-r needs/all.txt'\nindex-url = '{url}'\nbefore = 'python -m helper'"
     )
     for version in ("1", "2"):
         quick.write("needs/base.txt", f"helper=={version}\n")

@@ -1,6 +1,6 @@
 """Builds sdists from PyPI, unchanged, with what `wheelgrid init` writes, for one Python and target.
 
-With no argument it takes all of projects.toml. NAME takes one of those, and NAME==VERSION any sdist.
+By default it takes all of projects.toml. NAME takes one of those, and NAME==VERSION any sdist.
 """
 
 import argparse

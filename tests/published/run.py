@@ -29,7 +29,8 @@ PLATFORMS = {
 }
 # What the loader says, and not the package. CUDA's own libraries are for the machine to have.
 LOADER_ERROR = re.compile(
-    r"undefined symbol.*|\blib(?!cu|nv|nccl)\S+: cannot open shared object|version `.*not found|ELF load"
+    r"undefined symbol.*|\blib(?!cu|nv|nccl)\S+: cannot open shared object"
+    r"|version `.*not found|ELF load"
 )
 IMPORT_ALL = """
 import importlib, os, sys
