@@ -32,6 +32,20 @@ std::string meaning_of(const std::string& key) {
   return {};
 }
 
+/// Empty unless each word is one.
+std::string targets_in(const std::string& text) {
+  const Strings targets = tokens(text, "; ,");
+  const auto is_target = [](const std::string& word) {
+    return parse_cuda_target(word) || word.starts_with("gfx");
+  };
+  return std::all_of(targets.begin(), targets.end(), is_target) ? join(targets, ";") : "";
+}
+
+std::string system_of_runner(const std::string& label) {
+  if (matches_any(label, {"*macos*", "*osx*"})) return "macos";
+  return matches_any(label, {"*windows*", "win[-_.]*"}) ? "windows" : "linux";
+}
+
 /// The value for a built-in axis; empty if there is none.
 std::string value_for(const std::string& meaning, const std::string& written) {
   std::string text = lower(written);
@@ -42,20 +56,11 @@ std::string value_for(const std::string& meaning, const std::string& written) {
     return parse_python(text) ? text : "";
   }
   if (meaning == "torch") return parse_torch(text) ? text : "";
-  if (meaning == "targets") {
-    const Strings targets = tokens(text, "; ,");
-    const auto is_target = [](const std::string& word) {
-      return parse_cuda_target(word) || word.starts_with("gfx");
-    };
-    return std::all_of(targets.begin(), targets.end(), is_target) ? join(targets, ";") : "";
-  }
+  if (meaning == "targets") return targets_in(text);
   if (meaning == "arch") return parse_arch(text) ? text : "";
   if (meaning == "compiler") return parse_compiler(text) ? text : "";
   if (meaning == "os") return contains(Strings{"linux", "macos", "windows"}, text) ? text : "";
-  if (meaning == "runner") {
-    if (matches_any(text, {"*macos*", "*osx*"})) return "macos";
-    return matches_any(text, {"*windows*", "win[-_.]*"}) ? "windows" : "linux";
-  }
+  if (meaning == "runner") return system_of_runner(text);
   if (text == "none" || text == "false") return "cpu";
   if (parse_accel(text)) return text;
   if (meaning == "cuda" && parse_accel("cu" + text) && !contains(text, '.')) return "cu" + text;
@@ -93,6 +98,12 @@ std::string meaning_by_values(const std::vector<Leaves>& combinations, const Str
       all([](const std::string& v) { return glob_matches("1[1-9].[0-9]*", v); }))
     return "cuda";
   return {};
+}
+
+std::string meaning_by_name_or_values(const std::vector<Leaves>& combinations,
+                                      const Strings& path) {
+  const std::string meaning = meaning_of(path.back());
+  return meaning.empty() ? meaning_by_values(combinations, path) : meaning;
 }
 
 /// Whether its name says that it chooses a compiler, a toolkit or a platform.
@@ -138,12 +149,10 @@ AxisNames::AxisNames(const std::vector<Leaves>& combinations, Strings& notes) {
     for (const Leaf& leaf : combination) {
       const auto [entry, is_new] = axes_.try_emplace(leaf.path);
       if (!is_new) continue;
-      std::string meaning = meaning_of(leaf.path.back());
-      if (meaning.empty()) meaning = meaning_by_values(combinations, leaf.path);
+      const std::string meaning = meaning_by_name_or_values(combinations, leaf.path);
       const std::string built_in = meaning == "cuda" || meaning == "rocm" ? "accel" : meaning;
       if (!meaning.empty() && claim(combinations, leaf.path, meaning, claimed[built_in])) {
         entry->second = {meaning == "targets" ? own_name(leaf.path, taken) : built_in, meaning};
-        if (meaning == "targets") targets_axis = entry->second.name;
       } else if (meaning == "os" && claim(combinations, leaf.path, "runner", claimed["os"])) {
         entry->second = {own_name({"runner"}, taken), "runner"};
       } else {
@@ -157,14 +166,17 @@ AxisNames::AxisNames(const std::vector<Leaves>& combinations, Strings& notes) {
       }
     }
   }
+  for (const auto& [path, axis] : axes_) {
+    if (axis.meaning == "targets") targets_axis = axis.name;
+  }
   const auto is_arm_runner = [&](const Leaf& leaf) {
     return axes_[leaf.path].meaning == "runner" && is_arm_label(leaf.text);
   };
-  for (const Leaves& combination : combinations) {
-    if (std::any_of(combination.begin(), combination.end(), is_arm_runner)) {
-      arch_follows_runner_ = claimed["arch"].empty();
-    }
-  }
+  arch_follows_runner_ =
+      claimed["arch"].empty() &&
+      std::any_of(combinations.begin(), combinations.end(), [&](const Leaves& combination) {
+        return std::any_of(combination.begin(), combination.end(), is_arm_runner);
+      });
 }
 
 Leaves AxisNames::translate(const Leaves& leaves) const {
