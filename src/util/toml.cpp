@@ -141,8 +141,12 @@ std::string toml_quote(std::string_view text) {
   std::string quoted = "\"";
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    const bool plain = byte >= 0x20 && byte != 0x7f && c != '"' && c != '\\';
-    quoted += plain ? std::string(1, c) : fmt::format("\\u{:04x}", byte);
+    if (c == '"' || c == '\\') quoted += '\\';
+    if (c == '\n') {
+      quoted += "\\n";
+    } else {
+      quoted += byte >= 0x20 && byte != 0x7f ? std::string(1, c) : fmt::format("\\u{:04x}", byte);
+    }
   }
   return quoted + '"';
 }

@@ -9,7 +9,8 @@ std::optional<WheelName> parse_wheel_name(const std::string& file) {
   Strings parts = split(file.substr(0, file.size() - 4), '-');
   if (contains(parts, "")) return std::nullopt;
   std::string variant;
-  if (parts.size() == 7 || (parts.size() == 6 && glob_matches("[a-z][a-z][0-9]*", parts[2]))) {
+  if ((parts.size() == 7 && glob_matches("[0-9]*", parts[1])) ||
+      (parts.size() == 6 && glob_matches("[a-z][a-z][0-9]*", parts[2]))) {
     variant = parts.back();
     parts.pop_back();
   }

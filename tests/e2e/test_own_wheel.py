@@ -94,11 +94,10 @@ def test_it_works_in_a_root_with_nothing_but_glibc_2_28_and_a_shell(project, whe
         root,
         symlinks=True,
     )
-    shutil.copytree(conda_prefix("dash") / "bin", root / "bin", symlinks=True, dirs_exist_ok=True)
-    (root / "bin/sh").unlink(missing_ok=True)
-    (root / "bin/sh").symlink_to("dash")
-    for name in ("dev", "proc", "tmp", "etc"):
+    shutil.copytree(conda_prefix("bash"), root / "usr/local", symlinks=True)
+    for name in ("bin", "dev", "proc", "tmp", "etc"):
         (root / name).mkdir(exist_ok=True)
+    (root / "bin/sh").symlink_to("/usr/local/bin/bash")
     assert_makes_a_cuda_wheel(project, pip_install(project, wheel), root)
 
 

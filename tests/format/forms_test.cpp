@@ -74,7 +74,7 @@ TEST(KeyTest, EachSettingChangesJustTheKeyThatItsRowSaysAndSurvivesReading) {
       {"tag", "py3-none"},   {"manylinux", "2_34"},
       {"skip", "size"},      {"channel", "test"},
       {"version", "2"},      {"repair", "false"},
-      {"torch", "2.9"}};
+      {"torch", "2.9"},      {"strict", "size"}};
   const auto keys_of = [](const Settings& settings) {
     const Cell& cell = settings.cell;
     return std::vector<Manifest>{

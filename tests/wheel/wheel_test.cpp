@@ -18,6 +18,13 @@ TEST(WheelNameTest, ABuildTagStartsWithADigit) {
   EXPECT_FALSE(parse_wheel_name("a-1-b-py3-none-any.whl"));
 }
 
+TEST(WheelNameTest, AVariantsLabelComesLast) {
+  for (const char* file : {"a-1-py3-none-any-cu126.whl", "a-1-2-py3-none-any-cu126.whl"}) {
+    EXPECT_EQ(parse_wheel_name(file).value().variant, "cu126");
+    EXPECT_EQ(parse_wheel_name(file).value().file(), file);
+  }
+}
+
 TEST(MetadataTest, VersionsComeOutInNormalForm) {
   EXPECT_EQ(normal_version("v01.2-RC.1-post2_DEV+Cu-012_6"), "1.2rc1.post2.dev0+cu.12.6");
   EXPECT_EQ(normal_version("1!1.0-3"), "1!1.0.post3");
