@@ -100,7 +100,9 @@ def build_wheel(
         data, info = work / f"wheel/{STEM}.data", work / f"wheel/{STEM}.dist-info"
         page_size = "65536" if target == "aarch64" else "4096"
         patchelf = [f"{work}/tools/bin/patchelf", "--page-size", page_size]
-        taken = tree.bundle(data / "data", binary, work / "libraries", patchelf)
+        cache = (binary.parent / "CMakeCache.txt").read_text()
+        (strip,) = re.findall(r"(?m)^CMAKE_STRIP:FILEPATH=(.*)", cache)
+        taken = tree.bundle(data / "data", binary, work / "libraries", patchelf, strip)
         (data / "data/bin").rename(data / "scripts")
         tree.copy_licences(data / "data/share/doc/wheelgrid/licenses", work, taken)
         shutil.copytree(ROOT / "docs", data / "data/share/doc/wheelgrid/docs")

@@ -15,14 +15,14 @@ GLIBC = re.compile(r"ld-linux.*|lib(c|dl|m|pthread|resolv|rt|util)\.so\.\d")
 COMPILED_IN = ["cli11", "libboost-headers", "nlohmann_json", "tomlplusplus"]
 
 
-def bundle(tree: Path, binary: Path, libraries: Path, patchelf: list[str]) -> set[str]:
+def bundle(tree: Path, binary: Path, libraries: Path, patchelf: list[str], strip: str) -> set[str]:
     """Returns the files of `libraries` that it took."""
     taken = {f"bin/{name}" for name in HELPERS}
     queue = [(binary, tree / "bin/wheelgrid", f"$ORIGIN/../{OWN}/lib")]
     queue += [(libraries / name, tree / OWN / name, "$ORIGIN/../lib") for name in sorted(taken)]
     for source, copy, search_path in queue:
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, copy)
+        subprocess.run([strip, "--strip-unneeded", "-o", copy, source], check=True)
         needed = subprocess.check_output([*patchelf, "--print-needed", copy], text=True).split()
         edits = ["--set-soname", copy.name] if copy.parent.name == "lib" else []
         for name in (name for name in needed if not GLIBC.fullmatch(name)):
@@ -34,9 +34,8 @@ def bundle(tree: Path, binary: Path, libraries: Path, patchelf: list[str]) -> se
                 queue.append((libraries / "lib" / name, tree / OWN / "lib" / renamed, "$ORIGIN"))
         if edits:
             subprocess.run([*patchelf, *edits, copy], check=True)
-            subprocess.run(
-                [*patchelf, "--force-rpath", "--set-rpath", search_path, copy], check=True
-            )
+        rpath = ["--force-rpath", "--set-rpath", search_path] if edits else ["--remove-rpath"]
+        subprocess.run([*patchelf, *rpath, copy], check=True)
     return taken
 
 
