@@ -163,7 +163,7 @@ std::string suggest(std::string_view word, const Strings& candidates) {
   }
   if (best != nullptr) return "did you mean \"" + *best + "\"?";
   if (candidates.empty()) return "there are none to choose from";
-  constexpr std::ptrdiff_t most = 30;
+  constexpr std::ptrdiff_t most = 50;
   const Strings shown(candidates.begin(),
                       candidates.begin() + std::min(most, std::ssize(candidates)));
   return "choose from: " + join(shown, ", ") + (shown.size() < candidates.size() ? ", ..." : "");

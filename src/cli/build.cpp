@@ -161,7 +161,7 @@ struct AddArguments : RunArguments {
   Options options() {
     return {required({"cell", &cell, "The cell that they are for"}),
             required({"files", &files, "Its wheels and other files"}), jobs.out_option(),
-            run_option(run)};
+            run_option(run), selection.engine_option()};
   }
 };
 

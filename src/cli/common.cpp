@@ -35,12 +35,15 @@ fs::path Globals::store_folder() const {
 
 fs::path cache_folder() { return configured_folder("WHEELGRID_CACHE", "XDG_CACHE_HOME", ".cache"); }
 
+Option Selection::engine_option() {
+  return {"--engine",
+          &engine,
+          "What runs the jobs; host has no isolation",
+          {"auto", "sandbox", "docker", "podman", "host"}};
+}
+
 Options Selection::setting_options() {
-  return {{"--set", &assignments, "KEY=VALUE: change one setting"},
-          {"--engine",
-           &engine,
-           "What runs the jobs; host has no isolation",
-           {"auto", "sandbox", "docker", "podman", "host"}}};
+  return {{"--set", &assignments, "KEY=VALUE: change one setting"}, engine_option()};
 }
 
 Options Selection::options() {

@@ -60,6 +60,7 @@ struct Selection {
   std::string engine = "auto";
   std::string date;
 
+  Option engine_option();
   Options setting_options();
   Options options();
   Option date_option();

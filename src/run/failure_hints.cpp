@@ -14,8 +14,8 @@ bool is_error(const std::string& line) {
                      {"*: error: *", "*: fatal error: *", "*): error*", "*: catastrophic error*",
                       "CMake Error*", "nvcc fatal*", "ptxas fatal*", "ptxas error*", "error\\[E*",
                       "fatal: *", "*: ERROR: *", "*: undefined reference to *",
-                      "*: cannot find -l*", "*: command not found", "[A-Z]*[a-zS]Error: *"}) &&
-         !line.starts_with("==> ") && !line.starts_with("CalledProcessError");
+                      "*: cannot find -l*", "*: command not found", "[A-Za-z]*Error: *"}) &&
+         !line.starts_with("==> ") && !glob_matches("*CalledProcessError*", line);
 }
 
 /// The word that follows `label`, without quotes.
