@@ -38,8 +38,8 @@ RunReport add_files(const AddOptions& options, const Services& services) {
                            : new_run_record(matrix, store.blobs, store.registry.clock);
 
   const bool refresh = !joins && refreshes_by_itself(matrix);
-  RunSetup setup(matrix, record.id, {options.setup.out, options.setup.remotes, refresh, false},
-                 services);
+  RunSetup setup(matrix, record.id,
+                 {options.setup.out, options.setup.remotes, refresh, options.with_test}, services);
   const auto executor = make_executor(setup, {});
   setup.take_snapshots();
   if (!joins) describe_sources(setup, record);

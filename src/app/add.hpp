@@ -13,6 +13,7 @@ struct AddOptions {
   std::string cell;
   std::vector<fs::path> files;
   SetupOptions setup;
+  bool with_test = false;
 };
 
 /// Takes files that were built elsewhere for the build of one cell, and finishes them.

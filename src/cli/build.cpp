@@ -157,11 +157,15 @@ struct AddArguments : RunArguments {
   std::string cell;
   Strings files;
   std::string run;
+  bool test = false;
 
   Options options() {
     return {required({"cell", &cell, "The cell that they are for"}),
-            required({"files", &files, "Its wheels and other files"}), jobs.out_option(),
-            run_option(run), selection.engine_option()};
+            required({"files", &files, "Its wheels and other files"}),
+            jobs.out_option(),
+            run_option(run),
+            {"--test", &test, "Run the test of a Linux cell on them"},
+            selection.engine_option()};
   }
 };
 
@@ -171,7 +175,8 @@ int do_add(const Globals& globals, const AddArguments& given) {
                      given.selection.request(globals),
                      given.cell,
                      {given.files.begin(), given.files.end()},
-                     given.jobs.setup()};
+                     given.jobs.setup(),
+                     given.test};
   if (const Store store = globals.read_store();
       !given.run.empty() || !runs_of_matrix(store.runs, globals.matrix).empty())
     options.run = find_run(store.runs, globals.matrix, given.run);

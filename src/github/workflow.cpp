@@ -274,8 +274,7 @@ constexpr const char* native_steps = R"yaml(      - uses: actions/download-artif
           shopt -s nullglob
           for piece in "$RUNNER_TEMP"/native/*; do
             while IFS= read -r cell; do
-              # 3 means that its test cannot run here.
-              wheelgrid artifacts add --run "$RUN" -- "$cell" "$piece"/files/* || [ $? = 3 ]
+              wheelgrid artifacts add --run "$RUN" -- "$cell" "$piece"/files/*
             done <"$piece/cells"
           done
 )yaml";

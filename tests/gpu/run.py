@@ -105,7 +105,13 @@ def test_what_was_made(folder, scratch):
     # The sandbox has only /usr, and so no Python that lies elsewhere.
     has_sandbox = sys.base_prefix.startswith("/usr") and shutil.which("bwrap")
     has_sandbox = has_sandbox and subprocess.call(["bwrap", "--bind", "/", "/", "true"]) == 0
-    options = ["--engine", "sandbox" if has_sandbox else "host", "--out", scratch / "wheels"]
+    options = [
+        "--test",
+        "--engine",
+        "sandbox" if has_sandbox else "host",
+        "--out",
+        scratch / "wheels",
+    ]
     registered = wheelgrid(binary, "artifacts", "list", **env)["artifacts"]
     cells = []
     for name in sorted({file["cell"] for file in registered if file["cell"].startswith(python)}):
