@@ -53,7 +53,7 @@ set(agent_scripts "${CMAKE_CURRENT_SOURCE_DIR}/agent/scripts")
 set_source_files_properties(environment/embedded.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS "WHEELGRID_AGENT=\"$<TARGET_FILE:agent>\";WHEELGRID_SCRIPTS=\"${agent_scripts}\""
-  OBJECT_DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/agent;${agent_scripts}/backend.py;${agent_scripts}/pretend.py;${agent_scripts}/torch_facts.py")
+  OBJECT_DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/agent;${agent_scripts}/backend.py;${agent_scripts}/pretend.py;${agent_scripts}/set_rpaths.py;${agent_scripts}/torch_facts.py")
 add_dependencies(wheelgrid_environment agent)
 
 wheelgrid_library(resolve WAITS USES environment)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "audit/manylinux.hpp"
+#include "audit/rpaths.hpp"
 #include "util/units.hpp"
 #include "wheel/metadata.hpp"
 
@@ -117,12 +118,10 @@ class Auditor {
   }
 
   void check_rpaths(const Library& library) {
-    static const Strings build_folders = {"/wheelgrid*", "*/wheelgrid/*", "/tmp*",  "/home/*",
-                                          "/root*",      "/project*",     "/build*"};
     for (const std::string& path : library.rpaths) {
       if (!path.starts_with('/') || path.starts_with("/usr/") || path.starts_with("/opt/rocm"))
         continue;
-      (matches_one_of(build_folders, path) ? report_.problems : report_.warnings)
+      (is_build_folder(path) ? report_.problems : report_.warnings)
           .push_back({"rpath", fmt::format("{} looks for libraries in {}, a folder of the machine "
                                            "that built it",
                                            library.path, path)});

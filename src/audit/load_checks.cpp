@@ -43,7 +43,7 @@ class LoadChecker {
   /// `is_entry` for a library that Python opens.
   void check(const Library& root, bool is_entry) {
     const Loader::Load load = loader_.load(root);
-    for (const auto& [by, library] : load.strays) {
+    for (const auto& [by, library, name] : load.strays) {
       if (!own_.contains(by)) continue;
       const std::string way = fs::path(library->path)
                                   .parent_path()

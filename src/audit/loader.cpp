@@ -75,7 +75,7 @@ Loader::Load Loader::load(const Library& root) const {
       const Library* found = search(with_origin(name, place), stands_alone ? own : chain);
       if (found == nullptr && !is_system_library(name)) {
         found = named(name);
-        if (found != nullptr) load.strays.push_back({&library, found});
+        if (found != nullptr) load.strays.push_back({&library, found, name});
       }
       if (found == nullptr) {
         load.outside.push_back(name);

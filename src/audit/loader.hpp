@@ -16,6 +16,7 @@ class Loader {
   struct Stray {
     const Library* needed_by;
     const Library* library;
+    std::string name;  // As it is needed.
   };
   struct Load {
     std::vector<const Library*> libraries;          // The root first. It has the strays too.

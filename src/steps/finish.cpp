@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "audit/audit.hpp"
+#include "audit/rpaths.hpp"
 #include "base/error.hpp"
 #include "cache/cache_folder.hpp"
 #include "config/template.hpp"
@@ -69,17 +70,24 @@ Finishing settings_for(const WheelContents& contents, const Manifest& manifest,
 bool needs_repair(const WheelContents& contents, const Finishing& settings) {
   if (settings.repair == "false" || !contents.problems.empty()) return false;
   const Strings external = external_libraries(settings.audit);
+  const auto is_at_fault = [&](const Library& library) {
+    return !missing_libraries(library, contents, external).empty() ||
+           (!contains(settings.audit.skip, "rpath") &&
+            std::any_of(library.rpaths.begin(), library.rpaths.end(), is_build_folder));
+  };
   return !settings.repair.empty() ||
-         std::any_of(contents.libraries.begin(), contents.libraries.end(),
-                     [&](const Library& library) {
-                       return !missing_libraries(library, contents, external).empty();
-                     });
+         std::any_of(contents.libraries.begin(), contents.libraries.end(), is_at_fault);
 }
 
-std::string repair_command(const Finishing& settings) {
+std::string repair_command(const WheelContents& contents, const Finishing& settings) {
   if (!settings.repair.empty()) return settings.repair;
+  std::string command;
+  for (const auto& [path, rpaths] : repaired_rpaths(contents, settings.audit))
+    command += ' ' + shell_quote(path) + ' ' + shell_quote(join(rpaths, ":"));
+  if (!command.empty())
+    command = R"(WHEELGRID_WHEEL=$(wheelgrid-set-rpaths "$WHEELGRID_WHEEL")" + command + ") && ";
   // The tag is ours to give, once the audit has seen the result.
-  std::string command = "auditwheel repair --no-update-tags";
+  command += "auditwheel repair --no-update-tags";
   for (const std::string& glob : external_libraries(settings.audit))
     command += " --exclude " + shell_quote(glob);
   return command + R"( --wheel-dir "$WHEELGRID_OUT" "$WHEELGRID_WHEEL")";
@@ -307,7 +315,7 @@ Inspection inspect_wheels(const JobContext& context, const Manifest& manifest, P
         read_stored_wheel(context, wheel, manifest.finishing, progress);
     const Finishing settings = settings_for(contents, manifest, context.blobs);
     if (needs_repair(contents, settings))
-      inspection.repairs.push_back({wheel, repair_command(settings)});
+      inspection.repairs.push_back({wheel, repair_command(contents, settings)});
   }
   return inspection;
 }

@@ -1,5 +1,6 @@
 """What `build` does with a wheel before it registers it."""
 
+import ctypes
 import zipfile
 from pathlib import Path
 
@@ -46,6 +47,31 @@ def test_repair_bundles_what_is_neither_the_systems_nor_the_toolkits(conda):
         assert facts_of(cell)["env"]["CU_VERSION"] == cell["name"]
     cell = conda.build_one("cu126", "--set", "build.repair=false", code=1)
     assert "needs libgomp.so.1" in cell["message"]
+
+
+@pytest.mark.parametrize("flags", ["-fopenmp", ""])
+def test_repair_leads_to_the_wheels_own_libraries_and_out_of_the_builders_folders(conda, flags):
+    conda.write(
+        "a.c",
+        "#ifdef _OPENMP\nint omp_get_num_procs(void);\n"
+        "int n(void) { return omp_get_num_procs(); }\n#endif\nint a(void) { return 7; }",
+    )
+    conda.write("b.c", "int a(void);\nint b(void) { return a(); }")
+    conda.matrix(f"""
+        build.before = '''
+          cc -shared -fPIC {flags} a.c -o liba.so
+          cc -shared -fPIC b.c -L. -la -Wl,-rpath,"$PWD" -o "it's b.so"
+        '''
+    """)
+    (wheel,) = conda.build_one()["artifacts"]
+    zipfile.ZipFile(wheel["path"]).extractall(conda.top / "wheel")
+    assert len(list(conda.top.glob("wheel/**/liba*"))) == 1
+    (library,) = conda.top.glob("wheel/**/it's b.so")
+    assert ctypes.CDLL(library).b() == 7
+    cell = conda.build_one("--set", "build.repair=false", code=1)
+    assert ("needs libgomp" if flags else "a folder of the machine that built it") in cell[
+        "message"
+    ]
 
 
 @pytest.mark.slow
