@@ -236,10 +236,12 @@ class Project:
 
     def set_clock(self, days):
         """From now on wheelgrid, but not its jobs, finds the date this many days ahead."""
-        need("faketime")
         self.prefix = []
         if days:
-            library = output("faketime", "-m", "-f", "+0", "printenv", "LD_PRELOAD").strip()
+            # The faketime command fails if an earlier process with its id left a semaphore.
+            library = next(Path("/usr").glob("lib*/**/faketime/libfaketimeMT.so.1"), None)
+            if not library:
+                lacking("libfaketime")
             self.prefix = ["env", f"LD_PRELOAD={library}", f"FAKETIME={days:+}d"]
             self.prefix += ["DONT_FAKE_MONOTONIC=1", "NO_FAKE_STAT=1"]
 
