@@ -3,6 +3,7 @@
 #include "audit/audit.hpp"
 #include "audit/hazards.hpp"
 #include "base/error.hpp"
+#include "base/owned.hpp"
 #include "config/template.hpp"
 #include "publish/signature.hpp"
 #include "wheel/metadata.hpp"
