@@ -25,7 +25,7 @@ void check_openmp(AuditReport& report) {
 void check_driver(AuditReport& report, const Expectations& expected) {
   if (cuda_major_of(report.contents, expected.accel) != 12) return;
   for (const Library& library : report.contents.libraries) {
-    if (!library.has_zstd_fatbin) continue;
+    if (!library.fatbin.has_zstd) continue;
     report.warnings.push_back(
         {"driver",
          library.path +

@@ -3,7 +3,6 @@
 #include <lz4.h>
 #include <zstd.h>
 
-#include <array>
 #include <set>
 
 #include "audit/elf.hpp"
@@ -26,7 +25,9 @@ struct EntryHeader {
   std::uint32_t header_size;
   std::uint64_t payload_size;
   std::uint32_t compressed_size;
-  std::array<std::uint32_t, 2> unused;
+  std::uint32_t unused;
+  std::uint16_t code_minor;
+  std::uint16_t code_major;
   std::uint32_t architecture;
   std::uint64_t name;
   std::uint64_t flags;
@@ -61,7 +62,16 @@ std::string unpack(const EntryHeader& entry, const Binary& payload) {
   return bytes;
 }
 
-bool has_code(const EntryHeader& entry, const Binary& payload) {
+/// An older cubin has the release as its ELF version, as in 126, and a newer one in a note.
+int cuda_major_in(const std::string& cubin) {
+  constexpr std::string_view note = "Cuda compilation tools, release ";
+  if (const auto at = cubin.find(note); at != std::string::npos)
+    return static_cast<int>(parse_natural(cubin.substr(at + note.size(), 2)).value_or(0));
+  const std::uint32_t version = Binary(cubin).get<Elf64_Ehdr>(0).e_version;
+  return version < 200 ? static_cast<int>(version / 10) : 0;
+}
+
+bool has_code(const EntryHeader& entry, const Binary& payload, int& cuda_major) {
   // An entry with no function is a few KiB, so a large one need not be opened.
   constexpr std::uint64_t surely_code = 1U << 20U;
   const bool compressed = (entry.flags & (flag_lz4 | flag_zstd)) != 0;
@@ -72,12 +82,15 @@ bool has_code(const EntryHeader& entry, const Binary& payload) {
   }
   // NVIDIA's own libraries hold some entries that are obfuscated.
   const Binary cubin(bytes);
-  return !cubin.starts_with(ELFMAG) || !Elf(cubin).sections(".text.*").empty();
+  if (!cubin.starts_with(ELFMAG)) return true;
+  if (Elf(cubin).sections(".text.*").empty()) return false;
+  cuda_major = std::max(cuda_major, cuda_major_in(bytes));
+  return true;
 }
 
 }  // namespace
 
-GpuCode read_fatbins(const Binary& section, bool* has_zstd) {
+GpuCode read_fatbins(const Binary& section, FatbinDemands& demands) {
   GpuCode code;
   std::set<std::string> proven;
   for (std::uint64_t at = 0; (at = section.skip_padding(at)) < section.size();) {
@@ -90,10 +103,14 @@ GpuCode read_fatbins(const Binary& section, bool* has_zstd) {
       const Binary payload = entries.slice(offset + entry.header_size, entry.payload_size);
       offset += entry.header_size + entry.payload_size;
       if (entry.kind != kind_ptx && entry.kind != kind_cubin) continue;
-      if (has_zstd != nullptr && (entry.flags & flag_zstd) != 0) *has_zstd = true;
+      if ((entry.flags & flag_zstd) != 0) demands.has_zstd = true;
+      // PTX 7 came with CUDA 11, and each has had one major version of the other since.
+      if (entry.kind == kind_ptx && entry.code_major >= 7)
+        demands.cuda_major = std::max(demands.cuda_major, entry.code_major + 4);
       const std::string target = target_of(entry);
       code[target] += entry.header_size + entry.payload_size;
-      if (!proven.contains(target) && has_code(entry, payload)) proven.insert(target);
+      if (!proven.contains(target) && has_code(entry, payload, demands.cuda_major))
+        proven.insert(target);
     }
     at += std::max<std::uint64_t>(container.header_size, sizeof container) + container.size;
   }

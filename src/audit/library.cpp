@@ -102,7 +102,7 @@ std::optional<Library> read_elf(Library library, const Binary& file, const Strin
   read_symbols(elf, library, symbols);
   find_hazards(elf, library);
   for (const Binary& part : elf.sections(".nv_fatbin"))
-    add(library.gpu_code, read_fatbins(part, &library.has_zstd_fatbin));
+    add(library.gpu_code, read_fatbins(part, library.fatbin));
   for (const Binary& part : elf.sections(".hip_fatbin"))
     add(library.gpu_code, read_hip_bundles(part));
   return library;
@@ -147,8 +147,8 @@ std::optional<Library> read_library(const std::string& path, const Binary& file,
                                     const Strings& symbols) {
   Library library{.path = path};
   if (file.starts_with(ELFMAG)) return read_elf(library, file, symbols);
-  library.gpu_code = file.starts_with(fatbin_magic) ? read_fatbins(file, &library.has_zstd_fatbin)
-                                                    : read_hip_bundles(file);
+  library.gpu_code =
+      file.starts_with(fatbin_magic) ? read_fatbins(file, library.fatbin) : read_hip_bundles(file);
   return library;
 }
 

@@ -42,7 +42,7 @@ struct Library {
   /// The symbol versions that it needs of the system, each with a symbol that needs it.
   std::map<std::string, std::string> versions;
   GpuCode gpu_code;
-  bool has_zstd_fatbin = false;
+  FatbinDemands fatbin;
   std::vector<Finding> obstacles;  // For which a loader refuses it.
   std::vector<Finding> hazards;
 

@@ -10,8 +10,16 @@ namespace wheelgrid {
 namespace {
 
 std::string driver_for(const WheelContents& wheel, int cuda) {
-  const bool has_zstd = std::any_of(wheel.libraries.begin(), wheel.libraries.end(),
-                                    [](const Library& library) { return library.has_zstd_fatbin; });
+  bool has_zstd = false;
+  int compiled_by = 0;
+  for (const Library& library : wheel.libraries) {
+    // A wheel may hold a library for each CUDA, and load the one that fits.
+    const int major = library.fatbin.cuda_major;
+    if (major != 0 && (compiled_by == 0 || major < compiled_by)) compiled_by = major;
+    if (library.fatbin.has_zstd && major < 13) has_zstd = true;
+  }
+  // A static runtime, which nvcc and CMake link by default, has no name to go by.
+  if (cuda == 0) cuda = compiled_by;
   if (cuda >= 13) return "NVIDIA driver 580 (CUDA 13.0) or later";
   if (has_zstd) return "NVIDIA driver 550 (CUDA 12.4) or later";
   if (cuda == 12) return "NVIDIA driver 525 (CUDA 12.0) or later";

@@ -74,6 +74,7 @@ def cuda(tmp_path_factory):
           make both $both -cudart shared
           make packed $both -Xfatbin -compress-all
           make packed80 -gencode arch=compute_80,code=sm_80 -Xfatbin -compress-all
+          make ptx -gencode arch=compute_80,code=compute_80
           make a -gencode arch=compute_90a,code=sm_90a
           if [ $CU_VERSION = cu130 ]; then make f -gencode arch=compute_100f,code=sm_100f; fi
           echo 'int host_only() { return 1; }' > k.cu
@@ -113,6 +114,7 @@ def test_cuda_targets_are_read_whether_plain_lz4_or_zstd_and_stubs_do_not_count(
         "packed80.so": ["sm_80"],
         "both.so": both,
         "packed.so": both,
+        "ptx.so": ["compute_80"],
         "a.so": ["sm_90a"],
         "empty.so": [],
         **({"f.so": ["sm_100f"]} if toolkit == "cu130" else {}),
@@ -129,6 +131,17 @@ def test_a_target_that_the_wheel_lacks_fails_and_that_one_library_lacks_warns(
     files["whole.so"] = cuda[f"{whole}-cu126"]
     (warning,) = audit(project, pack(project, files), *declared)["warnings"]
     assert "partial.so has no code for sm_90" in warning["message"]
+
+
+@pytest.mark.parametrize("kind", ["only80", "packed80", "ptx"])
+def test_with_a_static_runtime_the_driver_follows_from_the_code(project, cuda, kind):
+    def driver(*toolkits):
+        files = {f"{toolkit}.so": cuda[f"{kind}-{toolkit}"] for toolkit in toolkits}
+        return audit(project, pack(project, files))["needs"]["driver"]
+
+    assert driver("cu126") == "NVIDIA driver 525 (CUDA 12.0) or later"
+    assert driver("cu130") == "NVIDIA driver 580 (CUDA 13.0) or later"
+    assert driver("cu126", "cu130") == driver("cu126")
 
 
 def test_the_audit_answers_for_a_card_a_runtime_and_a_size(project, cuda):

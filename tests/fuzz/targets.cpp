@@ -59,7 +59,8 @@ void fuzz_symbol(const std::string& bytes) { outer_name(bytes); }
 void fuzz_envelope(const std::string& bytes) { statement_in(bytes); }
 
 void fuzz_fatbin(const std::string& bytes) {
-  may_refuse([&] { read_fatbins(Binary(bytes)); });
+  FatbinDemands demands;
+  may_refuse([&] { read_fatbins(Binary(bytes), demands); });
 }
 
 void fuzz_hip_bundle(const std::string& bytes) {
