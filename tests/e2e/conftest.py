@@ -227,6 +227,10 @@ def s3(rclone, conda_prefix, tmp_path, monkeypatch):
         monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         monkeypatch.delenv("AWS_CA_BUNDLE", raising=False)
         output(rclone, "mkdir", "store:wheels")
+        # For its first 15 seconds it may have no volume to write to.
+        probe = [rclone, "copyto", tmp_path / "s3.json", "store:wheels/probe"]
+        wait_until(lambda: subprocess.run(probe, capture_output=True).returncode == 0)
+        output(rclone, "deletefile", "store:wheels/probe")
         yield f"{url}/wheels"
 
 
