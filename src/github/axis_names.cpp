@@ -113,6 +113,11 @@ bool sounds_like_toolchain(const Strings& path) {
                       "*runner*", "*runs[-_]on*", "cxx", "*gcc*", "*clang*"});
 }
 
+/// Whether it keeps its name, and nobody would expect it to choose anything.
+bool is_plain_axis(const Strings& path, const std::string& name) {
+  return name == join(path, "-") && !sounds_like_toolchain(path);
+}
+
 /// Claims a built-in axis for `path` in each combination that has it. False, with no claim, if a
 /// value does not fit or another key has the axis in one of those.
 bool claim(const std::vector<Leaves>& combinations, const Strings& path, const std::string& meaning,
@@ -150,16 +155,14 @@ AxisNames::AxisNames(const std::vector<Leaves>& combinations, Strings& notes) {
       const auto [entry, is_new] = axes_.try_emplace(leaf.path);
       if (!is_new) continue;
       const std::string meaning = meaning_by_name_or_values(combinations, leaf.path);
-      const std::string built_in = meaning == "cuda" || meaning == "rocm" ? "accel" : meaning;
+      const std::string built_in = contains(Strings{"cuda", "rocm"}, meaning) ? "accel" : meaning;
       if (!meaning.empty() && claim(combinations, leaf.path, meaning, claimed[built_in])) {
         entry->second = {meaning == "targets" ? own_name(leaf.path, taken) : built_in, meaning};
       } else if (meaning == "os" && claim(combinations, leaf.path, "runner", claimed["os"])) {
         entry->second = {own_name({"runner"}, taken), "runner"};
       } else {
         entry->second = {own_name(leaf.path, taken)};
-        if (meaning.empty() && entry->second.name == join(leaf.path, "-") &&
-            !sounds_like_toolchain(leaf.path))
-          continue;
+        if (meaning.empty() && is_plain_axis(leaf.path, entry->second.name)) continue;
         notes.push_back(
             fmt::format("the meaning of matrix.{}: as the axis \"{}\" it chooses no toolchain",
                         join(leaf.path, "."), entry->second.name));
