@@ -166,6 +166,8 @@ class Analysis {
       part.uses = first_mention(code.tokens, is_foreign ? api_ : names_);
       if (part.uses.empty()) part.uses = namespace_in(code.tokens);
     }
+    // It has the shape of a function's declaration, but declares nothing.
+    if (code.tokens[0].is_one_of({"static_assert", "_Static_assert"})) return !part.uses.empty();
     if (!part.uses.empty() && !is_inside) names_.insert(code.names.begin(), code.names.end());
     if (is_own_use(part) && part.origin != Origin::project)
       api_.insert(code.names.begin(), code.names.end());

@@ -44,6 +44,7 @@ PythonUse use_of(const std::string& code, int version = 11) {
   return find_python_use(
       "# 1 \"/usr/include/time.h\" 1 3\ntypedef long time_t; extern int only" + number + "();\n" +
           "# 1 \"/py/Python.h\" 1\ntypedef struct _object { char a[" + number + "]; } PyObject;\n" +
+          "static_assert(sizeof(PyObject) > 1);\n"
           "typedef int digit; enum { red }; PyObject* PyLong_New();\n"
           "# 1 \"/opt/include/pybind11/pybind11.h\" 1\n"
           "namespace pybind11 { struct object { PyObject* p; }; }\n"
@@ -61,6 +62,7 @@ PythonUse use_of(const std::string& code, int version = 11) {
 
 TEST(PythonUseTest, CodeThatNamesNothingOfPythonIsTheSameForAll) {
   for (const char* code : {"int f(Tensor t, time_t now) { return 1; }", "int object = a.wrap;",
+                           "static_assert(1); __global__ void k() { static_assert(1); }",
                            "namespace py = pybind11; __global__ void k() {}"}) {
     EXPECT_EQ(use_of(code).extent, PythonExtent::nothing) << code;
     EXPECT_EQ(use_of(code, 11).text, use_of(code, 12).text) << code;
@@ -96,6 +98,7 @@ TEST(PythonUseTest, WhatMayReachAKernelIsNeverShared) {
       "}\n";
   for (const char* code : {
            "__global__ void size(int* out) { *out = sizeof(PyObject); }",
+           "__global__ void k2() { static_assert(sizeof(PyObject) == 11); }",
            "const int n = sizeof(PyObject); __global__ void size(int* out) { *out = n; }",
            "enum { n = sizeof(PyObject) }; __global__ void size(int* out) { *out = n; }",
            "struct B; template <class T = B> __global__ void s() { B b; } struct B { PyObject o; "
