@@ -27,11 +27,9 @@ std::string rpath_to(const std::string& name, const Library& library, const Whee
 }  // namespace
 
 bool is_build_folder(const std::string& rpath) {
-  static const Strings globs = {"/wheelgrid*", "/*/wheelgrid/*", "/tmp*",  "/home/*",
-                                "/root*",      "/project*",      "/build*"};
   return !rpath.starts_with("/usr/") &&
-         std::any_of(globs.begin(), globs.end(),
-                     [&](const std::string& glob) { return glob_matches(glob, rpath); });
+         matches_any(rpath, {"/wheelgrid*", "/*/wheelgrid/*", "/tmp*", "/home/*", "/root*",
+                             "/project*", "/build*"});
 }
 
 std::map<std::string, Strings> repaired_rpaths(const WheelContents& wheel,
