@@ -16,10 +16,11 @@ endfunction()
 # sources, and passes that on to those that use it, so an include from any other does not compile.
 # A folder can use only those that are declared before it.
 #
-# WAITS marks one that spends its time waiting for programs and disks. It is optimised less, which
-# takes half as long to compile.
+# Each of its subfolders compiles by itself, as the target wheelgrid_<folder>_<subfolder>, and so do
+# its own files, as wheelgrid_<folder>_own. WAITS names those that spend their time waiting for
+# programs and disks. They are optimised less, which takes half as long to compile.
 function(wheelgrid_library folder)
-  cmake_parse_arguments(ARG "WAITS" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;LINKS;WAITS" ${ARGN})
   list(TRANSFORM ARG_USES PREPEND wheelgrid_)
   foreach(lower IN LISTS ARG_USES)
     if(NOT TARGET ${lower})
@@ -27,19 +28,34 @@ function(wheelgrid_library folder)
     endif()
   endforeach()
 
+  set(top "${PROJECT_SOURCE_DIR}/src/${folder}")
   set(headers "${PROJECT_BINARY_DIR}/layers/${folder}/src")
   file(MAKE_DIRECTORY "${headers}")
-  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/${folder}" "${headers}/${folder}" SYMBOLIC)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp")
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-
-  add_library(wheelgrid_${folder} STATIC ${sources})
+  file(CREATE_LINK "${top}" "${headers}/${folder}" SYMBOLIC)
+  add_library(wheelgrid_${folder} STATIC)
   target_include_directories(wheelgrid_${folder} PUBLIC "${headers}")
-  target_link_libraries(wheelgrid_${folder} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
-  if(ARG_WAITS)
-    target_compile_options(wheelgrid_${folder} PRIVATE $<$<CONFIG:Release>:-Og>)
-  endif()
-  wheelgrid_warnings(wheelgrid_${folder})
+  target_link_libraries(wheelgrid_${folder} PUBLIC ${ARG_USES})
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${top}" "${top}/*.cpp")
+  list(REMOVE_ITEM sources main.cpp)
+  foreach(source IN LISTS sources)
+    set(part own)
+    if(source MATCHES "^([a-z]+)/")
+      set(part ${CMAKE_MATCH_1})
+    endif()
+    set(target wheelgrid_${folder}_${part})
+    if(NOT TARGET ${target})
+      add_library(${target} OBJECT)
+      target_include_directories(${target} PRIVATE "${headers}")
+      target_link_libraries(${target} PRIVATE ${ARG_USES} ${ARG_LINKS})
+      target_link_libraries(wheelgrid_${folder} PRIVATE ${target})
+      if(part IN_LIST ARG_WAITS)
+        target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+      endif()
+      wheelgrid_warnings(${target})
+    endif()
+    target_sources(${target} PRIVATE "${top}/${source}")
+  endforeach()
 endfunction()
 
 # Writes `text` to generated/<name> unless it is there. Done while configuring, so that clang-tidy

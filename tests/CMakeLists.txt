@@ -1,7 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS "*/*_test.cpp" "support/*.cpp")
+file(GLOB sources CONFIGURE_DEPENDS "*/*_test.cpp" "*/*/*_test.cpp" "support/*.cpp")
 add_executable(unit_tests ${sources} fuzz/targets.cpp)
 # In two halves, one for each core of a small machine.
 list(LENGTH sources count)

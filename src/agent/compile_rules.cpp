@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "agent/compile/host_flags.hpp"
 #include "agent/session.hpp"
-#include "compile/host_flags.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <chrono>
 
+#include "agent/compile/compile.hpp"
+#include "agent/compile/host_flags.hpp"
 #include "agent/compile_rules.hpp"
 #include "agent/jobserver.hpp"
 #include "agent/pretend.hpp"
 #include "agent/session.hpp"
 #include "base/spawn.hpp"
-#include "compile/compile.hpp"
-#include "compile/host_flags.hpp"
 
 namespace wheelgrid {
 namespace {

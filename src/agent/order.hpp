@@ -2,11 +2,11 @@
 
 #include <map>
 
+#include "agent/compile/pool.hpp"
 #include "agent/flag_policy.hpp"
 #include "base/files.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
-#include "compile/pool.hpp"
 
 namespace wheelgrid {
 

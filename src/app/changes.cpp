@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "format/key.hpp"
-#include "format/locks.hpp"
-#include "source/pyproject.hpp"
-#include "source/snapshot.hpp"
-#include "toolchain/toolchain.hpp"
+#include "job/toolchain/toolchain.hpp"
+#include "model/format/key.hpp"
+#include "model/format/locks.hpp"
+#include "store/source/pyproject.hpp"
+#include "store/source/snapshot.hpp"
 
 namespace wheelgrid {
 namespace {

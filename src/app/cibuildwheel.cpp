@@ -5,8 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "compile/dry_run.hpp"
-#include "config/values.hpp"
+#include "agent/compile/dry_run.hpp"
+#include "model/config/values.hpp"
 #include "wheel/metadata.hpp"
 
 namespace wheelgrid {

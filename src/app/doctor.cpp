@@ -3,16 +3,16 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cache/cache_folder.hpp"
-#include "cache/remote_cache.hpp"
-#include "cache/work_folder.hpp"
-#include "engine/emulation.hpp"
-#include "executors/job_log.hpp"
-#include "executors/local.hpp"
+#include "job/cache/cache_folder.hpp"
+#include "job/cache/remote_cache.hpp"
+#include "job/cache/work_folder.hpp"
+#include "job/engine/emulation.hpp"
+#include "job/toolchain/conda/programs.hpp"
+#include "matrix/schedule/graph.hpp"
+#include "run/executors/job_log.hpp"
+#include "run/executors/local.hpp"
 #include "run/manifests.hpp"
-#include "schedule/graph.hpp"
 #include "store/store.hpp"
-#include "toolchain/conda/programs.hpp"
 #include "util/sha256.hpp"
 #include "util/units.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "environment/job_context.hpp"
+#include "job/environment/job_context.hpp"
 #include "matrix/matrix.hpp"
-#include "schedule/observer.hpp"
+#include "matrix/schedule/observer.hpp"
 
 namespace wheelgrid {
 

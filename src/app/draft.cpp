@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "config/setting.hpp"
+#include "model/config/setting.hpp"
 
 namespace wheelgrid {
 

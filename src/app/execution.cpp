@@ -4,9 +4,9 @@
 #include <map>
 #include <vector>
 
-#include "executors/local.hpp"
-#include "executors/slurm/slurm.hpp"
-#include "executors/slurm/spool.hpp"
+#include "run/executors/local.hpp"
+#include "run/executors/slurm/slurm.hpp"
+#include "run/executors/slurm/spool.hpp"
 
 namespace wheelgrid {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "executors/executor.hpp"
+#include "run/executors/executor.hpp"
 #include "run/run_setup.hpp"
 
 namespace wheelgrid {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/draft.hpp"
-#include "source/traits.hpp"
+#include "store/source/traits.hpp"
 
 namespace wheelgrid {
 

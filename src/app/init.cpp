@@ -4,10 +4,10 @@
 
 #include "app/cibuildwheel.hpp"
 #include "app/first_matrix.hpp"
-#include "executors/job_log.hpp"
-#include "github/workflow.hpp"
+#include "app/github/workflow.hpp"
 #include "matrix/document.hpp"
-#include "source/git.hpp"
+#include "run/executors/job_log.hpp"
+#include "store/source/git.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "github/import.hpp"
+#include "app/github/import.hpp"
 #include "matrix/matrix.hpp"
-#include "schedule/observer.hpp"
+#include "matrix/schedule/observer.hpp"
 
 namespace wheelgrid {
 

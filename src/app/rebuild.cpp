@@ -4,9 +4,9 @@
 #include <set>
 #include <vector>
 
-#include "audit/differences.hpp"
 #include "run/active_run.hpp"
 #include "run/job_runner.hpp"
+#include "wheel/audit/differences.hpp"
 #include "wheel/inspect.hpp"
 #include "wheel/name.hpp"
 

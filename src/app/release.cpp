@@ -3,8 +3,8 @@
 #include <set>
 
 #include "base/hex.hpp"
-#include "cache/work_folder.hpp"
-#include "format/key.hpp"
+#include "job/cache/work_folder.hpp"
+#include "model/format/key.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "environment/job_context.hpp"
+#include "job/environment/job_context.hpp"
 #include "publish/publish.hpp"
 
 namespace wheelgrid {

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "github/shards.hpp"
+#include "app/github/shards.hpp"
 #include "run/active_run.hpp"
 #include "run/dry_runner.hpp"
 #include "run/job_runner.hpp"

@@ -1,8 +1,8 @@
 #include "app/shell.hpp"
 
 #include "app/forecast.hpp"
-#include "executors/job_log.hpp"
-#include "format/key.hpp"
+#include "model/format/key.hpp"
+#include "run/executors/job_log.hpp"
 
 namespace wheelgrid {
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <map>
 
-#include "cache/work_folder.hpp"
+#include "job/cache/work_folder.hpp"
 
 namespace wheelgrid {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "cache/cache_folder.hpp"
-#include "cache/compiled_remote.hpp"
-#include "environment/job_context.hpp"
+#include "job/cache/cache_folder.hpp"
+#include "job/cache/compiled_remote.hpp"
+#include "job/environment/job_context.hpp"
 #include "store/collect.hpp"
 
 namespace wheelgrid {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "transfer/run_archive.hpp"
+#include "store/transfer/run_archive.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {

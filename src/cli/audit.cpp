@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "audit/audit.hpp"
 #include "cli/commands.hpp"
 #include "model/gpu_target.hpp"
 #include "util/units.hpp"
+#include "wheel/audit/audit.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -10,8 +10,8 @@
 #include "app/rebuild.hpp"
 #include "app/shards.hpp"
 #include "cli/commands.hpp"
-#include "executors/slurm/slurm.hpp"
-#include "report/actions.hpp"
+#include "cli/report/actions.hpp"
+#include "run/executors/slurm/slurm.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cli/program.hpp"
-#include "executors/job_log.hpp"
-#include "toolchain/conda/programs.hpp"
+#include "job/toolchain/conda/programs.hpp"
+#include "run/executors/job_log.hpp"
 #include "util/process.hpp"
 
 namespace wheelgrid {

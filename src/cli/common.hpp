@@ -7,11 +7,11 @@
 #include "app/execution.hpp"
 #include "app/find_run.hpp"
 #include "cli/command.hpp"
+#include "cli/report/json_report.hpp"
+#include "cli/report/progress_view.hpp"
+#include "cli/report/table.hpp"
+#include "cli/report/text_report.hpp"
 #include "cli/signals.hpp"
-#include "report/json_report.hpp"
-#include "report/progress_view.hpp"
-#include "report/table.hpp"
-#include "report/text_report.hpp"
 
 namespace wheelgrid {
 

@@ -1,11 +1,11 @@
 // The commands that help to write a matrix file.
 #include <fmt/core.h>
 
+#include "app/github/import.hpp"
 #include "app/init.hpp"
 #include "cli/commands.hpp"
-#include "config/json_schema.hpp"
-#include "config/reference.hpp"
-#include "github/import.hpp"
+#include "model/config/json_schema.hpp"
+#include "model/config/reference.hpp"
 
 namespace wheelgrid {
 namespace {

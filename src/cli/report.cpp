@@ -1,7 +1,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "report/page.hpp"
+#include "cli/report/page.hpp"
 #include "run/wheelhouse.hpp"
 
 namespace wheelgrid {

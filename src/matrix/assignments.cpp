@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "config/template.hpp"
-#include "config/values.hpp"
+#include "model/config/template.hpp"
+#include "model/config/values.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "config/setting.hpp"
 #include "matrix/matrix.hpp"
 #include "matrix/problems.hpp"
+#include "model/config/setting.hpp"
 #include "util/toml.hpp"
 
 namespace wheelgrid {

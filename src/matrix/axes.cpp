@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "config/template.hpp"
-#include "config/values.hpp"
 #include "matrix/pattern.hpp"
+#include "model/config/template.hpp"
+#include "model/config/values.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "config/values.hpp"
 #include "matrix/axes.hpp"
 #include "matrix/pattern.hpp"
+#include "model/config/values.hpp"
 #include "model/torch.hpp"
 #include "util/units.hpp"
 

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "config/template.hpp"
 #include "matrix/assignments.hpp"
+#include "model/config/template.hpp"
 
 namespace wheelgrid {
 

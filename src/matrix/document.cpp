@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "config/setting.hpp"
+#include "model/config/setting.hpp"
 
 namespace wheelgrid {
 namespace {

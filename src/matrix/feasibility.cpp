@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "format/key.hpp"
 #include "matrix/pattern.hpp"
+#include "model/format/key.hpp"
 #include "model/gpu_card.hpp"
 #include "model/gpu_target.hpp"
 #include "model/torch.hpp"

@@ -4,11 +4,11 @@
 
 #include <set>
 
-#include "config/values.hpp"
 #include "matrix/cell_builder.hpp"
 #include "matrix/document.hpp"
 #include "matrix/feasibility.hpp"
 #include "matrix/section.hpp"
+#include "model/config/values.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "config/values.hpp"
+#include "model/config/values.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "config/values.hpp"
 #include "matrix/axes.hpp"
+#include "model/config/values.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "publish/pages.hpp"
-#include "transfer/target.hpp"
+#include "store/transfer/target.hpp"
 #include "wheel/name.hpp"
 
 namespace wheelgrid {

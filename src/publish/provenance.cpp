@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "format/key.hpp"
-#include "format/locks.hpp"
-#include "source/pyproject.hpp"
-#include "toolchain/toolchain.hpp"
+#include "job/toolchain/toolchain.hpp"
+#include "model/format/key.hpp"
+#include "model/format/locks.hpp"
+#include "store/source/pyproject.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <stop_token>
 
-#include "executors/executor.hpp"
-#include "executors/job_log.hpp"
+#include "run/executors/executor.hpp"
+#include "run/executors/job_log.hpp"
 #include "run/job_cache.hpp"
 #include "run/run_setup.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/cuda_library.hpp"
-#include "source/setup_script.hpp"
+#include "store/source/setup_script.hpp"
 #include "util/toml.hpp"
 
 namespace wheelgrid {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "format/key.hpp"
+#include "model/format/key.hpp"
 #include "run/manifests.hpp"
 
 namespace wheelgrid {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/progress.hpp"
-#include "cache/remote_cache.hpp"
-#include "schedule/graph.hpp"
+#include "job/cache/remote_cache.hpp"
+#include "matrix/schedule/graph.hpp"
 #include "store/jobs.hpp"
 
 namespace wheelgrid {

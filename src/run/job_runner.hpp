@@ -7,12 +7,12 @@
 #include <stop_token>
 #include <vector>
 
-#include "executors/executor.hpp"
-#include "executors/job_log.hpp"
+#include "job/steps/finish.hpp"
+#include "run/executors/executor.hpp"
+#include "run/executors/job_log.hpp"
 #include "run/job_cache.hpp"
 #include "run/memory_limits.hpp"
 #include "run/run_setup.hpp"
-#include "steps/finish.hpp"
 
 namespace wheelgrid {
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <optional>
 
-#include "format/key.hpp"
+#include "model/format/key.hpp"
 #include "run/job_runner.hpp"
 #include "run/manifests.hpp"
 #include "util/units.hpp"

@@ -1,13 +1,13 @@
 #include "run/manifests.hpp"
 
-#include "audit/audit.hpp"
-#include "format/key.hpp"
-#include "format/locks.hpp"
+#include "job/steps/finish.hpp"
+#include "job/steps/portable.hpp"
+#include "job/steps/step.hpp"
+#include "model/format/key.hpp"
+#include "model/format/locks.hpp"
 #include "model/gpu_target.hpp"
-#include "steps/finish.hpp"
-#include "steps/portable.hpp"
-#include "steps/step.hpp"
 #include "util/sha256.hpp"
+#include "wheel/audit/audit.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "executors/executor.hpp"
-#include "resolve/resolver.hpp"
-#include "schedule/graph.hpp"
+#include "job/resolve/resolver.hpp"
+#include "matrix/schedule/graph.hpp"
+#include "run/executors/executor.hpp"
 
 namespace wheelgrid {
 

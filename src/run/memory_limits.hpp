@@ -4,9 +4,9 @@
 #include <map>
 #include <mutex>
 
-#include "cache/locks.hpp"
-#include "plan/plan.hpp"
-#include "schedule/retries.hpp"
+#include "job/cache/locks.hpp"
+#include "matrix/plan/plan.hpp"
+#include "matrix/schedule/retries.hpp"
 
 namespace wheelgrid {
 

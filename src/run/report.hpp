@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "schedule/graph.hpp"
+#include "matrix/schedule/graph.hpp"
 
 namespace wheelgrid {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "executors/job_log.hpp"
+#include "run/executors/job_log.hpp"
 #include "util/sha256.hpp"
 
 namespace wheelgrid {

@@ -2,11 +2,11 @@
 
 #include <stop_token>
 
-#include "cache/remote_cache.hpp"
-#include "cache/work_folder.hpp"
-#include "resolve/resolver.hpp"
-#include "schedule/graph.hpp"
-#include "schedule/observer.hpp"
+#include "job/cache/remote_cache.hpp"
+#include "job/cache/work_folder.hpp"
+#include "job/resolve/resolver.hpp"
+#include "matrix/schedule/graph.hpp"
+#include "matrix/schedule/observer.hpp"
 #include "store/store.hpp"
 
 namespace wheelgrid {

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "format/key.hpp"
+#include "model/format/key.hpp"
 
 namespace wheelgrid {
 

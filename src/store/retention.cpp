@@ -1,7 +1,7 @@
 #include "store/retention.hpp"
 
 #include "base/error.hpp"
-#include "format/key.hpp"
+#include "model/format/key.hpp"
 #include "store/lock_table.hpp"
 
 namespace wheelgrid {

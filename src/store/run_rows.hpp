@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "format/archive_index.hpp"
+#include "model/format/archive_index.hpp"
 #include "store/artifacts.hpp"
 #include "store/runs.hpp"
 

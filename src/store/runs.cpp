@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "base/error.hpp"
-#include "format/records.hpp"
+#include "model/format/records.hpp"
 
 namespace wheelgrid {
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "format/archive_index.hpp"
+#include "model/format/archive_index.hpp"
 #include "store/database.hpp"
 
 namespace wheelgrid {

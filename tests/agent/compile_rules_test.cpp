@@ -1,7 +1,7 @@
 #include "agent/compile_rules.hpp"
 
+#include "agent/compile/preprocessed.hpp"
 #include "agent/launcher.hpp"
-#include "compile/preprocessed.hpp"
 #include "support/fixture.hpp"
 
 namespace wheelgrid {

@@ -1,6 +1,6 @@
 #include "app/init.hpp"
 
-#include "plan/plan.hpp"
+#include "matrix/plan/plan.hpp"
 #include "support/project.hpp"
 
 namespace wheelgrid {

@@ -12,7 +12,7 @@ from support import ROOT
 def compiles(library, header):
     """Whether the library's own command accepts an include of `header`."""
     entries = json.loads((ROOT / "build/compile_commands.json").read_text())
-    entry = next(e for e in entries if f"/wheelgrid_{library}.dir/" in e["command"])
+    entry = next(e for e in entries if f"/wheelgrid_{library}_own.dir/" in e["command"])
     words = shlex.split(entry["command"])
     command = [*words[: words.index("-o")], "-E", "-xc++", "-"]
     source = f'#include "{header}"'.encode()
@@ -24,8 +24,8 @@ def compiles(library, header):
     [
         ("model", "base/text.hpp", "store/store.hpp"),
         ("agent", "base/text.hpp", "util/process.hpp"),
-        ("schedule", "plan/plan.hpp", "engine/engine.hpp"),
-        ("run", "executors/executor.hpp", "publish/publish.hpp"),
+        ("matrix", "model/cell.hpp", "job/engine/engine.hpp"),
+        ("run", "job/steps/step.hpp", "publish/publish.hpp"),
     ],
 )
 def test_a_wrong_include_does_not_compile(library, below, forbidden):
@@ -39,4 +39,4 @@ def test_no_include_climbs_out_of_its_folder():
 
 def test_every_library_has_unit_tests():
     libraries = [folder.name for folder in (ROOT / "src").iterdir() if folder.is_dir()]
-    assert [name for name in libraries if not any(ROOT.glob(f"tests/{name}/*_test.cpp"))] == []
+    assert [name for name in libraries if not any(ROOT.glob(f"tests/{name}/**/*_test.cpp"))] == []

@@ -1,11 +1,11 @@
 #include "fuzz/targets.hpp"
 
-#include "audit/audit.hpp"
-#include "audit/hazards.hpp"
 #include "base/error.hpp"
 #include "base/owned.hpp"
-#include "config/template.hpp"
+#include "model/config/template.hpp"
 #include "publish/signature.hpp"
+#include "wheel/audit/audit.hpp"
+#include "wheel/audit/hazards.hpp"
 #include "wheel/metadata.hpp"
 
 namespace wheelgrid {

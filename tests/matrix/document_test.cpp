@@ -1,6 +1,6 @@
 #include "matrix/document.hpp"
 
-#include "plan/plan.hpp"
+#include "matrix/plan/plan.hpp"
 #include "support/matrix_fixture.hpp"
 
 namespace wheelgrid {

@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "agent/events.hpp"
-#include "format/locks.hpp"
-#include "source/pyproject.hpp"
-#include "toolchain/layers.hpp"
+#include "job/toolchain/layers.hpp"
+#include "model/format/locks.hpp"
+#include "store/source/pyproject.hpp"
 #include "util/sha256.hpp"
 #include "util/toml.hpp"
 #include "wheel/metadata.hpp"

@@ -10,9 +10,9 @@
 
 #include "agent/order.hpp"
 #include "base/clock.hpp"
-#include "engine/engine.hpp"
-#include "schedule/observer.hpp"
-#include "toolchain/provider.hpp"
+#include "job/engine/engine.hpp"
+#include "job/toolchain/provider.hpp"
+#include "matrix/schedule/observer.hpp"
 
 namespace wheelgrid {
 

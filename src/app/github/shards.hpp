@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "app/github/native.hpp"
+#include "matrix/schedule/graph.hpp"
+
+namespace wheelgrid {
+
+/// The jobs that one runner does.
+struct Shard {
+  std::string stage;  // parts, build or test; each waits for those before it.
+  std::string id;
+  Strings labels;
+  std::vector<std::size_t> tasks;
+  std::set<std::string> needs;  // The shards whose results it uses, however indirectly.
+};
+
+/// Shares out the jobs that have ended as `not-run`, to at most 256 shards in each stage.
+/// Builds that share a compiler cache stay together, and so do parts that need each other.
+std::vector<Shard> split_into_shards(const Graph& graph);
+
+/// One line of JSON, with a matrix for each stage, or null where it has nothing to do.
+std::string github_matrices(const std::vector<Shard>& shards, const std::vector<NativeJob>& native,
+                            const Graph& graph, const std::string& run);
+
+}  // namespace wheelgrid

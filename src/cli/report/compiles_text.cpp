@@ -1,0 +1,66 @@
+#include "cli/report/compiles_text.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/text.hpp"
+#include "cli/report/table.hpp"
+#include "util/units.hpp"
+
+namespace wheelgrid {
+namespace {
+
+constexpr std::size_t most_files = 3;
+constexpr std::size_t most_reasons = 5;
+
+std::string reason_lines(const CompileCounts& counts, const std::string& result,
+                         const std::string& words, const std::string& indent) {
+  std::map<std::string, Strings> files;
+  for (const FileCompile& file : counts.files) {
+    if (file.result == result) files[file.reason].push_back(file.file);
+  }
+  std::string text;
+  std::size_t shown = 0;
+  for (const auto& [reason, all] : files) {
+    if (++shown > most_reasons) return text + indent + "and more, which --json lists\n";
+    Strings names;
+    for (const std::string& name : all) {
+      if (!contains(names, name) && names.size() <= most_files)
+        names.push_back(names.size() < most_files ? name : "...");
+    }
+    text += indent +
+            printable(fmt::format("{} {}: {} ({})", all.size(), words, clip(reason, 200),
+                                  join(names, " "))) +
+            '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string hit_rate(const CompileCounts& counts) {
+  const int all = counts.hits + counts.misses;
+  return all == 0 ? "" : fmt::format("{}/{} ({}%)", counts.hits, all, 100 * counts.hits / all);
+}
+
+std::string compiles_text(const CompileCounts& counts, const std::string& indent) {
+  int unchanged = counts.hits;
+  Strings slowest;
+  for (const FileCompile& file : counts.files) {
+    if (file.result == "hit") {
+      --unchanged;
+    } else if (slowest.size() < most_files && file.seconds >= 1) {
+      slowest.push_back(printable(file.file) + ' ' + format_duration(file.seconds));
+    }
+  }
+  return (unchanged > 0
+              ? fmt::format("{}{} from the cache: nothing has changed\n", indent, unchanged)
+              : "") +
+         reason_lines(counts, "hit", "from the cache", indent) +
+         reason_lines(counts, "miss", "compiled", indent) +
+         reason_lines(counts, "uncached", "not cached", indent) +
+         (slowest.empty() ? "" : indent + "slowest: " + join(slowest, ", ") + '\n');
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include <cctype>
+
+#include "cli/report/page.hpp"
+#include "cli/report/text_report.hpp"
+#include "util/units.hpp"
+
+namespace wheelgrid {
+namespace {
+
+std::string as_markdown(const std::string& raw) {
+  const std::string text = ' ' + printable(replace_all(raw, "\n", " ")) + ' ';
+  const auto is_word = [&](std::size_t at) {
+    return std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
+  std::string safe;
+  for (std::size_t at = 1; at + 1 < text.size(); ++at) {
+    // Inside a word an underscore means nothing, and file names are full of them.
+    const bool is_inner = text[at] == '_' && is_word(at - 1) && is_word(at + 1);
+    if (!is_inner && contains(std::string_view("\\`*_[]<>#|!~&$:@"), text[at])) safe += '\\';
+    safe += text[at];
+  }
+  return safe;
+}
+
+std::string file_columns(const PageCell& cell, const Artifact& file) {
+  Strings targets;
+  if (const auto code = cell.gpu_bytes.find(file.sha256); code != cell.gpu_bytes.end()) {
+    for (const auto& [target, bytes] : code->second)
+      targets.push_back(fmt::format("{} {}", target, format_size(bytes)));
+  }
+  return fmt::format("{} | {} | {} | `{}`", as_markdown(file.file), format_size(file.size),
+                     as_markdown(join(targets, ", ")), file.sha256);
+}
+
+}  // namespace
+
+std::string markdown_page(const Page& page) {
+  std::string text = fmt::format(
+      "## Run {}: {}\n\n| Cell | Status | Test | File | Size | GPU code | sha256 "
+      "|\n|---|---|---|---|---|---|---|\n",
+      as_markdown(page.run.id), name(page.run.status));
+  std::string failures;
+  for (const PageCell& cell : page.cells) {
+    const CellRecord& record = cell.record;
+    const std::string start = fmt::format("| {} | {} | {} |", as_markdown(record.name),
+                                          describe(record.outcome), name(record.test_status));
+    if (record.artifacts.empty()) text += start + " | | | |\n";
+    for (const Artifact& file : record.artifacts)
+      text += fmt::format("{} {} |\n", start, file_columns(cell, file));
+    if (record.outcome.message.empty()) continue;
+    failures += fmt::format("\n### {}\n\n{}: {}\n", as_markdown(record.name),
+                            describe(record.outcome), as_markdown(record.outcome.message));
+    // Indented, since a log could close a fence.
+    if (record.outcome.status == Status::failed)
+      failures += "\n    " + replace_all(cell.log_tail, "\n", "\n    ") + '\n';
+  }
+  return text + failures;
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,123 @@
+#include "job/environment/compiler_cache.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "job/cache/cache_folder.hpp"
+#include "job/cache/compiled_remote.hpp"
+#include "model/format/locks.hpp"
+#include "util/sha256.hpp"
+
+namespace wheelgrid {
+namespace {
+
+/// The folder for our entries, as the job sees it; empty if there is none yet and we only read.
+std::string mount_remote(const JobContext& context, Workspace& workspace) {
+  const bool writes = !context.remotes_are_read_only;
+  if (writes) fs::create_directories(context.ccache_remote);
+  const fs::path folder = compiled_remote_in(fs::canonical(context.ccache_remote));
+  if (writes) Owned::make_folder(folder);
+  if (!fs::is_directory(folder)) return {};
+  // An entry's time then tells when it was last used, which pruning goes by.
+  return "file://" + workspace.mount(folder, "compiled-remote", writes).string() +
+         (writes ? "|update-mtime=true" : "|read-only");
+}
+
+/// ccache's remote storage for this job; empty if it cannot reach it.
+std::string remote_storage(const JobContext& context, const Recipe& recipe, Workspace& workspace,
+                           Progress& progress) {
+  const std::string& address = context.ccache_remote;
+  std::string hint = "a URL needs build.network = true; a folder does not";
+  if (address.find("://") == std::string::npos) {
+    try {
+      return mount_remote(context, workspace);
+    } catch (const std::exception& error) {
+      hint = std::string("check that its folder is there: ") + error.what();
+    }
+  } else if (recipe.network) {
+    return address + (context.remotes_are_read_only ? "|read-only" : "");
+  }
+  progress.warn("building without the remote compiler cache", hint);
+  return {};
+}
+
+Owned pool_folder(const JobContext& context) { return Owned::make_folder(context.work / "pool"); }
+
+}  // namespace
+
+void publish_job_count(const JobContext& context, const std::string& build_id, int jobs) {
+  (pool_folder(context) / build_id).write(std::to_string(jobs));
+}
+
+void attach_launchers(const JobContext& context, const JobSpec& spec, const Capacity& capacity,
+                      Workspace& workspace) {
+  if (!workspace.in_container()) return;
+  const fs::path pool = pool_folder(context).path();
+  // Made here, so that it is ours whichever user a container runs as.
+  const File locks(pool / "cores", O_WRONLY | O_CREAT);
+  const fs::path mounted = workspace.mount(pool, "pool", true);
+  workspace.order.launchers = {
+      .are_used = true,
+      // With container-args, any folder of the image could be the host's.
+      .may_change_root =
+          workspace.environment().image && spec.manifest.recipe.container_args.empty(),
+      .pool = {.file = mounted / "cores",
+               .cores = capacity.cores,
+               .memory = capacity.memory,
+               .memory_per_step = spec.memory / static_cast<std::uint64_t>(spec.threads),
+               .own_cores = spec.most_threads},
+      .job_count = spec.build_id.empty() ? "" : mounted / spec.build_id};
+}
+
+void attach_compiler_cache(const JobContext& context, const Layers& helpers, const Recipe& recipe,
+                           Workspace& workspace, Progress& progress) {
+  workspace.add_helper(role::ccache, helpers);
+  EnvironmentLock environment = workspace.environment();
+  // ccache looks only at a compiler's driver, and not at the programs that it runs, such as ptxas.
+  // So each exact toolchain gets a cache of its own, which all Pythons share.
+  environment.layers.erase(role::python);
+  Strings tools = tokens(environment.system_tools, "\n");
+  std::erase_if(tools, [](const std::string& line) { return line.starts_with("python "); });
+  environment.system_tools = join(tools, "\n");
+  const std::string toolchain =
+      join({behaviour::job, serialize(environment), join(recipe.container_args, "\n")}, "\n");
+  const Owned folder = make_cache_entry(context.cache / "ccache" / sha256(toolchain).substr(0, 16));
+  workspace.order.compiler_cache = {.folder = workspace.mount(folder.path(), "compiled", true),
+                                    .toolchain = sha256(toolchain)};
+  if (!context.ccache_remote.empty()) {
+    workspace.set_hidden("WHEELGRID_CCACHE_REMOTE",
+                         remote_storage(context, recipe, workspace, progress));
+  }
+}
+
+CompileCounts count_compiles(const Events& events, Progress& progress) {
+  CompileCounts found;
+  Strings compiled;
+  for (const Event& event : events.all()) {
+    const bool is_hit = event.kind == Event::Kind::cache_hit;
+    const bool is_miss = event.kind == Event::Kind::cache_miss;
+    if (!is_hit && !is_miss && event.kind != Event::Kind::uncached) continue;
+    ++(is_hit ? found.hits : is_miss ? found.misses : found.uncached);
+    if (is_miss) compiled.push_back(event.text);
+    if (is_hit && event.hint.empty()) continue;
+    found.files.push_back({printable(event.text),
+                           is_hit    ? "hit"
+                           : is_miss ? "miss"
+                                     : "uncached",
+                           printable(event.hint), event.seconds});
+  }
+  CompileCounts counts;
+  counts.add(found);
+  if (counts.hits + counts.misses == 0) return counts;
+  constexpr std::size_t most_named = 20;
+  std::sort(compiled.begin(), compiled.end());
+  if (compiled.size() > most_named) {
+    compiled.resize(most_named);
+    compiled.emplace_back("...");
+  }
+  progress.note(fmt::format("{} from the compiler cache, {} compiled: {}", counts.hits,
+                            counts.misses, join(compiled, " ")));
+  return counts;
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "job/environment/workspace.hpp"
+#include "model/records.hpp"
+
+namespace wheelgrid {
+
+/// Has a build's compilers draw on the pool of the run, and give the same bytes each time.
+void attach_launchers(const JobContext& context, const JobSpec& spec, const Capacity& capacity,
+                      Workspace& workspace);
+
+/// For the jobserver of a build that is running, or about to.
+void publish_job_count(const JobContext& context, const std::string& build_id, int jobs);
+
+/// Gives a job the ccache among `helpers`, with the folder that all jobs of its toolchain share.
+/// agent/compile_rules.hpp holds the rest.
+void attach_compiler_cache(const JobContext& context, const Layers& helpers, const Recipe& recipe,
+                           Workspace& workspace, Progress& progress);
+
+/// Counts the hits and misses of a job that has ended, and notes them in its log.
+CompileCounts count_compiles(const Events& events, Progress& progress);
+
+}  // namespace wheelgrid

@@ -1,0 +1,219 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/error.hpp"
+#include "job/environment/compiler_cache.hpp"
+#include "job/environment/requirements.hpp"
+#include "job/environment/workspace.hpp"
+#include "job/steps/container_step.hpp"
+#include "job/steps/crates.hpp"
+#include "job/steps/failed_tree.hpp"
+#include "job/steps/portable.hpp"
+#include "job/steps/promises.hpp"
+#include "model/format/locks.hpp"
+#include "model/gpu_target.hpp"
+#include "model/torch.hpp"
+#include "store/source/pyproject.hpp"
+#include "store/source/snapshot.hpp"
+
+namespace wheelgrid {
+namespace {
+
+Backend backend_of(const Manifest& manifest, const fs::path& package) {
+  const fs::path file = package / "pyproject.toml";
+  const BuildSystem system =
+      read_build_system(file.filename(), fs::exists(file) ? read_file(file) : "");
+  Backend backend{system.backend, system.backend_path, system.requirements,
+                  manifest.recipe.config_settings};
+  append(backend.installed, manifest.backend_requirements);
+  return backend;
+}
+
+Variables build_variables(const JobSpec& spec, const Workspace& workspace) {
+  const Recipe& recipe = spec.manifest.recipe;
+  const int per_compiler = std::min(spec.threads_per_compiler, spec.threads);
+  const std::string jobs = std::to_string(spec.threads / per_compiler);
+  Variables variables = gpu_variables(recipe.target.accel, recipe.gpu_archs);
+  variables.insert({{"WHEELGRID_OUT", workspace.in_job("out")},
+                    {"MAX_JOBS", jobs},
+                    {"CMAKE_BUILD_PARALLEL_LEVEL", jobs},
+                    {"CARGO_BUILD_JOBS", jobs},
+                    {"NVCC_THREADS", std::to_string(per_compiler)}});
+  for (const auto& input : spec.manifest.inputs) {
+    if (input.first.starts_with(own_files))
+      variables["WHEELGRID_WHEEL"] = workspace.in_job("inputs") / input.first;
+  }
+  return variables;
+}
+
+/// No repair puts it into a library that is in no wheel, so it goes beside that.
+void add_private_runtime(const Blobs& blobs, const fs::path& out,
+                         std::vector<StoredFile>& outputs) {
+  for (const fs::path& runtime : entries_of(out)) {
+    const std::string name = runtime.filename();
+    const auto needs_it = [&](const StoredFile& file) {
+      const auto library = read_loose_library(file, blobs);
+      return library && contains(library->needed, name);
+    };
+    if (!glob_matches(private_runtime, name) || !fs::is_regular_file(fs::symlink_status(runtime)) ||
+        std::none_of(outputs.begin(), outputs.end(), needs_it))
+      continue;
+    outputs.push_back(blobs.put_file(runtime));
+    outputs.back().name = name;
+  }
+}
+
+/// The job chose these names and could have made any of them a link to a file of the host's.
+StepResult collect_outputs(const Blobs& blobs, const Recipe& recipe, const fs::path& out) {
+  Strings names;
+  if (fs::is_directory(fs::symlink_status(out))) {
+    for (const auto& entry : fs::recursive_directory_iterator(out)) {
+      const std::string name = entry.path().lexically_relative(out);
+      if (glob_matches(private_runtime, name)) continue;
+      const bool wanted = (name.ends_with(".whl") && !contains(name, '/')) ||
+                          (!recipe.outputs.empty() && is_selected(recipe.outputs, name));
+      if (!wanted || fs::is_directory(entry.symlink_status())) continue;
+      if (!fs::is_regular_file(entry.symlink_status())) {
+        return failed_step(Reason::build, fmt::format("the output {} is not a plain file", name),
+                           "copy the file itself into $WHEELGRID_OUT, as `cp -L` does");
+      }
+      if (printable(name) != name || contains(name, '\\') || name == "SHA256SUMS" ||
+          is_internal(name)) {
+        return failed_step(Reason::build, fmt::format("an output cannot be named {}", name),
+                           "rename it, with no control character or backslash");
+      }
+      names.push_back(name);
+    }
+  }
+  for (const std::string& glob : recipe.outputs) {
+    const auto matches = [&](const std::string& name) { return path_glob_matches(glob, name); };
+    if (std::any_of(names.begin(), names.end(), matches)) continue;
+    return failed_step(Reason::build, fmt::format("nothing in $WHEELGRID_OUT matches \"{}\"", glob),
+                       "have the command put it there, or correct build.outputs");
+  }
+  if (names.empty()) {
+    return failed_step(Reason::build, "the build left no wheel in $WHEELGRID_OUT",
+                       "have the command put it there; name files of other kinds in build.outputs");
+  }
+  std::sort(names.begin(), names.end());
+  StepResult result{.outcome = {Status::built}};
+  for (const std::string& name : names) {
+    result.outputs.push_back(blobs.put_file(out / name));
+    result.outputs.back().name = name;
+  }
+  add_private_runtime(blobs, out, result.outputs);
+  return result;
+}
+
+StepResult conclude(const ContainerResult& result, const JobSpec& spec, const JobContext& context,
+                    const Workspace& workspace) {
+  const Blobs& blobs = context.blobs;
+  if (result.ok()) {
+    StepResult built = collect_outputs(blobs, spec.manifest.recipe, workspace.on_host("out"));
+    if (spec.manifest.step == Step::build) {
+      if (const auto record = record_if_portable(built.outputs, blobs, context.work))
+        built.outputs.push_back(*record);
+    }
+    const Order& order = workspace.order;
+    if (order.launchers.are_used && !order.tools.toolkit.empty() &&
+        workspace.events.all(Event::Kind::gpu_compiler).empty())
+      built.outputs.push_back({no_gpu_compiler_record, blobs.put_text("")});
+    if (const Strings sources = workspace.events.all(Event::Kind::native_cpu); !sources.empty()) {
+      const std::string& first = *std::min_element(sources.begin(), sources.end());
+      built.outputs.push_back({native_cpu_record, blobs.put_text(first), first.size()});
+    }
+    if (const std::string torch = workspace.events.last(Event::Kind::torch).text; !torch.empty()) {
+      built.outputs.push_back({torch_record, blobs.put_text(torch), torch.size()});
+    }
+    return built;
+  }
+  StepResult failed = explain_failure(result, spec, workspace);
+
+  failed.missing_requirements = workspace.events.all(Event::Kind::requirement);
+  return failed;
+}
+
+void note_dropped_targets(const Events& events, Progress& progress) {
+  const Strings all = events.all(Event::Kind::dropped);
+  const std::set<std::string> targets(all.begin(), all.end());
+  if (targets.empty()) return;
+  progress.note(printable(fmt::format("dropped {}, which build.gpu-archs does not declare",
+                                      join({targets.begin(), targets.end()}, " "))));
+}
+
+/// What a build and a shell have in common.
+void prepare_build(Workspace& workspace, const JobSpec& spec, const JobContext& context,
+                   Progress& progress) {
+  const Blobs& blobs = context.blobs;
+  const Recipe& recipe = spec.manifest.recipe;
+  const fs::path package =
+      prepare_job(workspace, spec, build_variables(spec, workspace), blobs, progress);
+  fs::create_directory(workspace.on_host("out"));
+  workspace.order.backend = backend_of(spec.manifest, package);
+  const auto torch = parse_torch(recipe.torch);
+  workspace.order.flags = {code_targets(recipe.gpu_archs), recipe.enforce_gpu_archs,
+                           torch ? cxx_standard_of(*torch) : 0};
+  workspace.order.pretends_gpus = recipe.pretend_gpu;
+  if (spec.manifest.step == Step::build)
+    provide_crates(context, spec, package, workspace, progress);
+}
+
+void provide_requirements(const JobContext& context, const JobSpec& spec, Workspace& workspace,
+                          Progress& progress) {
+  Requirements(context, spec.manifest.recipe, workspace.environment(), spec.helpers, progress)
+      .provide(context.blobs.read(spec.manifest.requirements), workspace);
+}
+
+}  // namespace
+
+StepResult run_build(const JobContext& context, const JobSpec& spec, const Capacity& capacity,
+                     MemoryGuard* guard, Progress& progress) {
+  const Manifest& manifest = spec.manifest;
+  const Blobs& blobs = context.blobs;
+  Workspace workspace(context, manifest.recipe, parse_environment(blobs.read(manifest.environment)),
+                      progress);
+  provide_requirements(context, spec, workspace, progress);
+  if (manifest.step == Step::build) attach_launchers(context, spec, capacity, workspace);
+  if (spec.helpers.contains(role::ccache))
+    attach_compiler_cache(context, spec.helpers, manifest.recipe, workspace, progress);
+
+  prepare_build(workspace, spec, context, progress);
+  progress.phase("build");
+  const ContainerResult result =
+      workspace.run(JobAction::build, {spec.timeout, guard, spec.memory});
+  StepResult concluded = conclude(result, spec, context, workspace);
+  note_dropped_targets(workspace.events, progress);
+  concluded.compiles = count_compiles(workspace.events, progress);
+
+  if (spec.failed_tree.empty()) return concluded;
+  const fs::path tree = context.cache / "failed" / spec.failed_tree;
+  if (succeeded(concluded.outcome.status)) {
+    forget_tree(tree);
+  } else if (concluded.missing_requirements.empty()) {
+    keep_tree(workspace, tree);
+  }
+  return concluded;
+}
+
+int run_shell(const JobContext& context, const JobSpec& spec, const std::string& command,
+              Progress& progress) {
+  const Manifest& manifest = spec.manifest;
+  Workspace workspace(context, manifest.recipe,
+                      parse_environment(context.blobs.read(manifest.environment)), progress);
+  provide_requirements(context, spec, workspace, progress);
+  prepare_build(workspace, spec, context, progress);
+
+  const fs::path tree = context.cache / "failed" / spec.failed_tree;
+  const bool is_failed_tree = restore_tree(tree, workspace);
+  workspace.order.shell = {command, host_variable("TERM"), is_failed_tree};
+  workspace.attach_terminal();
+  progress.phase(
+      fmt::format("a shell in {}; `wheelgrid-build` builds it",
+                  is_failed_tree ? "the tree that its failed build left" : "a copy of the source"));
+  const int exit_code = workspace.run(JobAction::shell).exit_code;
+  if (is_failed_tree) keep_tree(workspace, tree);
+  return exit_code;
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+
+#include "agent/compile_rules.hpp"
+#include "agent/session.hpp"
+#include "job/toolchain/conda/layout.hpp"
+#include "job/toolchain/link_libraries.hpp"
+#include "job/toolchain/managed/layouts.hpp"
+#include "model/toolkit_recipe.hpp"
+
+namespace wheelgrid {
+namespace {
+
+constexpr const char* profile = R"(TOP = $(_HERE_)/..
+NVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice
+PATH += $(TOP)/nvvm/bin:$(_HERE_):
+INCLUDES += "-I$(TOP)/{0}/include" $(_SPACE_)
+LIBRARIES =+ $(_SPACE_) "-L$(TOP)/{0}/lib/stubs" "-L$(TOP)/{0}/lib"
+)";
+
+/// NVIDIA's wheels before 13.0 have only the shared runtime. A build that asks for the static one
+/// gets a copy under a name of its own, which the repair then puts into the wheel.
+void stand_in_for_static_libraries(const Owned& lib) {
+  const fs::path shared = matching(lib.path(), "libcudart.so.*").at(0);
+  if (!fs::exists(lib.path() / "libcudart_static.a")) {
+    std::string bytes = read_file(shared);
+    const std::string name = drop_lib_from_soname(bytes);
+    (lib / name).write(bytes, 0755);
+    // nvlink crashes on a .a that is no archive.
+    link_if_free(lib.path() / name, lib.path() / "libcudart_static.so");
+  }
+  for (const char* name : {"libcudadevrt.a", "libculibos.a"}) {
+    if (!fs::exists(lib.path() / name)) (lib / name).write("!<arch>\n");
+  }
+}
+
+}  // namespace
+
+void retarget_cuda(const Owned& layer, Arch arch) {
+  const Owned native = layer / cuda_target_folder(host_arch());
+  if (arch == host_arch() || !fs::exists(native.path())) return;
+  for (const Owned& lib : {native / "lib", layer / "lib"}) {
+    for (const fs::path& file : entries_of(lib.path())) {
+      if (matches_any(file.filename(), {"libcu*", "libnv*"})) (lib / file.filename()).remove();
+    }
+  }
+  // The headers are the same. The old name stays for conda's links.
+  const Owned target = layer / cuda_target_folder(arch);
+  native.move_to(target);
+  link_if_free(target.path(), native.path());
+}
+
+void finish_cuda(const Owned& layer, Arch arch, bool for_container) {
+  const Owned target = layer / cuda_target_folder(arch);
+  // Wheels have no names for the linker.
+  for (const fs::path& file : matching(target.path() / "lib", "lib*.so.*"))
+    link_if_free(file, file.parent_path() / (split(file.filename().string(), '.')[0] + ".so"));
+  stand_in_for_static_libraries(target / "lib");
+  for (const fs::path& file : matching(target.path() / "lib", "*cud*"))
+    link_if_free(file, layer.path() / "lib" / file.filename());
+  const Owned driver = target / "lib/stubs/libcuda.so";
+  const std::string stub = stub_library(read_file(driver.path()), arch);
+  // It is a hard link to a download.
+  driver.replace(stub);
+  if (!fs::exists(layer.path() / "bin/nvcc.profile")) {
+    (layer / "bin/nvcc.profile").write(fmt::format(profile, cuda_target_folder(arch)));
+    date_headers(target.path() / "include");
+  }
+  adapt_layer(role::toolkit, layer, for_container);
+}
+
+void use_cuda(const fs::path& folder, const Installation& job) {
+  job.tools.toolkit = folder;
+  job.tools.is_minimal_cuda = true;
+  job.tools.test_libraries.push_back(folder / "lib64");
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "matrix/schedule/scheduler.hpp"
+#include "model/records.hpp"
+
+namespace wheelgrid {
+
+/// Follows a run as it goes. Called from several threads.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(Observer&&) = delete;
+  virtual ~Observer() = default;
+
+  virtual void run_started(const RunRecord& run, const Budget& budget) = 0;
+  /// A job is at work from its first phase until it rests, which it may do more than once.
+  virtual void job_phase(const std::string& job, const std::string& phase) = 0;
+  virtual void job_line(const std::string& job, const std::string& line) = 0;
+  virtual void job_rests(const std::string& job) = 0;
+  /// The log of an attempt that has ended is in `file`.
+  virtual void job_logged(const JobRecord& /*attempt*/, const fs::path& /*file*/) {}
+  virtual void cell_done(const CellRecord& cell) = 0;
+  virtual void warning(const Diagnostic& diagnostic) = 0;
+};
+
+}  // namespace wheelgrid

@@ -1,0 +1,98 @@
+#include "model/format/batch.hpp"
+
+#include <chrono>
+#include <cstdint>
+
+#include "model/format/json.hpp"
+#include "model/format/key.hpp"
+#include "util/sha256.hpp"
+
+namespace wheelgrid {
+namespace {
+
+/// Version 1 held JSON inside strings.
+void unwrap_attempt(nlohmann::json& document) {
+  document["attempt"] = nlohmann::json::parse(document.at("attempt").get<std::string>());
+}
+
+/// It also had a member for each helper, and -1 for no timeout.
+void upgrade_first_order(nlohmann::json& order) {
+  unwrap_attempt(order);
+  for (const char* helper : {role::uv, role::ccache}) {
+    const std::string lock = order.at(helper);
+    if (!lock.empty()) order["helpers"][helper] = nlohmann::json::parse(lock);
+  }
+  if (order.at("timeout") < 0) order.erase("timeout");
+}
+
+const Form& order_form() {
+  static const Form form{"Slurm order", {upgrade_first_order}};
+  return form;
+}
+
+const Form& result_form() {
+  static const Form form{"Slurm result", {unwrap_attempt}};
+  return form;
+}
+
+}  // namespace
+
+std::string serialize(const BatchOrder& order) {
+  const JobSpec& spec = order.spec;
+  nlohmann::json out;
+  out["attempt"] = order.attempt;
+  // As text, since its very bytes are the key.
+  out["manifest"] = serialize(spec.manifest);
+  out["source_archive"] = spec.source_archive;
+  out["helpers"] = spec.helpers;
+  if (spec.timeout) out["timeout"] = spec.timeout->count();
+  out["memory"] = spec.memory;
+  out["threads"] = spec.threads;
+  out["threads_per_compiler"] = spec.threads_per_compiler;
+  out["engine"] = order.engine;
+  out["read_only"] = order.remotes_are_read_only;
+  return order_form().write(std::move(out));
+}
+
+BatchOrder parse_batch_order(const std::string& text) {
+  BatchOrder order;
+  JobSpec& spec = order.spec;
+  order_form().read(text, [&](const nlohmann::json& in) {
+    in.at("attempt").get_to(order.attempt);
+    const std::string manifest = in.at("manifest");
+    spec.manifest = parse_manifest(manifest);
+    order.written_key = sha256(manifest);
+    in.at("source_archive").get_to(spec.source_archive);
+    read_member(in, "helpers", spec.helpers);
+    if (in.contains("timeout"))
+      spec.timeout = std::chrono::seconds(in.at("timeout").get<std::int64_t>());
+    read_member(in, "memory", spec.memory);
+    read_member(in, "threads", spec.threads);
+    read_member(in, "threads_per_compiler", spec.threads_per_compiler);
+    read_member(in, "engine", order.engine);
+    read_member(in, "read_only", order.remotes_are_read_only);
+  });
+  return order;
+}
+
+std::string serialize(const BatchResult& result) {
+  nlohmann::json out;
+  out["attempt"] = result.attempt;
+  out["missing"] = result.missing_requirements;
+  out["card"] = result.card.name;
+  out["driver"] = result.card.driver;
+  return result_form().write(std::move(out));
+}
+
+BatchResult parse_batch_result(const std::string& text) {
+  BatchResult result;
+  result_form().read(text, [&](const nlohmann::json& in) {
+    in.at("attempt").get_to(result.attempt);
+    read_member(in, "missing", result.missing_requirements);
+    read_member(in, "card", result.card.name);
+    read_member(in, "driver", result.card.driver);
+  });
+  return result;
+}
+
+}  // namespace wheelgrid

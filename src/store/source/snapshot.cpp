@@ -1,0 +1,219 @@
+#include "store/source/snapshot.hpp"
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "store/source/archive.hpp"
+#include "store/source/git.hpp"
+#include "store/source/lister.hpp"
+#include "util/sha256.hpp"
+
+namespace wheelgrid {
+namespace {
+
+std::vector<SourceEntry> list_folder(const fs::path& root, const std::vector<fs::path>& excluded,
+                                     bool pristine, const fs::path& digests, Progress& progress) {
+  Lister lister(root, excluded, digests, progress);
+  lister.add_folder(".", pristine);
+  return lister.finish();
+}
+
+fs::path unpack_sdist(const fs::path& file, const fs::path& folder, const std::stop_token& stop) {
+  check_archive_size(file);
+  extract_archive(file, folder, {}, stop);
+  const std::vector<fs::directory_entry> top(fs::directory_iterator(folder), {});
+  return top.size() == 1 && fs::is_directory(top[0].symlink_status()) ? top[0].path() : folder;
+}
+
+std::string unescape(const std::string& text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool escaped = text[at] == '\\';
+    if (escaped) ++at;
+    plain += escaped && text[at] == 'n' ? '\n' : (escaped && text[at] == 't' ? '\t' : text[at]);
+  }
+  return plain;
+}
+
+void append_escaped(std::string& listing, const std::string& text) {
+  const auto is_special = [](char c) { return c == '\\' || c == '\n' || c == '\t'; };
+  if (std::none_of(text.begin(), text.end(), is_special)) {
+    listing += text;
+  } else {
+    listing += replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\n", "\\n"), "\t", "\\t");
+  }
+}
+
+}  // namespace
+
+bool is_selected(const Strings& sources, const std::string& path) {
+  return sources.empty() || std::any_of(sources.begin(), sources.end(), [&](const std::string& g) {
+           return path_glob_matches(g, path);
+         });
+}
+
+Snapshot::Snapshot(const Request& request, Progress& progress)
+    : scratch_(std::make_unique<TemporaryFolder>(request.scratch)) {
+  if (!fs::exists(request.source)) {
+    throw Error(fmt::format("the source {} does not exist", request.source.string()),
+                "project.source is a folder or an sdist, relative to the matrix file",
+                Fault::usage);
+  }
+  root_ = fs::canonical(request.source);
+  if (!fs::is_directory(root_)) {
+    root_ = unpack_sdist(root_, scratch_->path(), progress.stop());
+    entries_ = list_folder(root_, {}, true, {}, progress);
+  } else if (Git(root_, progress.stop()).covers_folder()) {
+    list_checkout(request, progress);
+  } else {
+    std::vector<fs::path> excluded = request.excluded;
+    excluded.push_back(request.matrix_file);
+    entries_ = list_folder(root_, excluded, false, request.digests, progress);
+  }
+}
+
+Snapshot::Snapshot(const std::string& listing, std::string commit, const fs::path& archive,
+                   const fs::path& scratch, const std::stop_token& stop)
+    : scratch_(std::make_unique<TemporaryFolder>(scratch)),
+      root_(scratch_->path()),
+      project_folder_(project_folder_in(listing)),
+      commit_(std::move(commit)) {
+  extract_archive(archive, root_, {}, stop);
+  for (const std::string& line : split(listing, '\n')) {
+    const Strings fields = split(line, '\t');
+    if (fields.size() != 3) continue;
+    if (fields[0] == "git") {
+      repository_digest_ = fields[2];
+    } else {
+      entries_.push_back(
+          {unescape(fields[2]), static_cast<SourceEntry::Kind>(line[0]), unescape(fields[1])});
+    }
+  }
+}
+
+void Snapshot::list_checkout(const Request& request, Progress& progress) {
+  const Git git(root_, progress.stop());
+  commit_ = git.head();
+  is_checkout_ = true;
+  std::vector<fs::path> excluded = request.excluded;
+  if (request.with_repository && !commit_.empty()) {
+    const fs::path top = git.top();
+    project_folder_ = root_.lexically_relative(top);
+    root_ = top;
+    repository_state_ = Git(root_, progress.stop()).state();
+    repository_digest_ = sha256(repository_state_);
+  }
+  // With a tracked file missing, every build would take its repository for dirty.
+  const bool keep_matrix = !repository_state_.empty() &&
+                           contains(Git(root_, progress.stop()).tracked(),
+                                    request.matrix_file.lexically_relative(root_).string());
+  if (!keep_matrix) excluded.push_back(request.matrix_file);
+  Lister lister(root_, excluded, request.digests, progress);
+  lister.add_checkout(".");
+  entries_ = lister.finish();
+}
+
+std::string Snapshot::listing(const Strings& sources) const {
+  std::string text = project_folder_ + '\n';
+  if (!repository_digest_.empty())
+    text += fmt::format("git\t{}\t{}\n", commit_, repository_digest_);
+  for (const SourceEntry& entry : entries_) {
+    if (!is_selected(sources, entry.path)) continue;
+    text += {static_cast<char>(entry.kind), '\t'};
+    append_escaped(text, entry.content);
+    text += '\t';
+    append_escaped(text, entry.path);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string project_folder_in(const std::string& listing) {
+  return listing.substr(0, listing.find('\n'));
+}
+
+std::map<std::string, std::string> files_in(const std::string& listing) {
+  std::map<std::string, std::string> files;
+  for (const std::string& line : split(listing, '\n')) {
+    const Strings fields = split(line, '\t');
+    if (fields.size() != 3) continue;
+    if (fields[0] == "git") {
+      files[".git (HEAD)"] = fields[1];
+      files[".git (tags and index)"] = fields[2];
+    } else if (fields[0] == "f") {
+      files[fields[2]] = fields[1];
+    } else {
+      files[fields[2]] = fields[0] == "d"
+                             ? "a folder"
+                             : (fields[0] == "x" ? "executable " : "a link to ") + fields[1];
+    }
+  }
+  return files;
+}
+
+bool Snapshot::has_entry(const std::string& path) const {
+  const auto found =
+      std::partition_point(entries_.begin(), entries_.end(),
+                           [&](const SourceEntry& entry) { return entry.path < path; });
+  return found != entries_.end() && found->path == path;
+}
+
+Strings Snapshot::uncommitted(const std::stop_token& stop) const {
+  Strings paths;
+  if (!is_checkout_) return paths;
+  Strings checkouts = {"."};
+  for (const SourceEntry& entry : entries_) {
+    if (entry.kind == SourceEntry::Kind::folder && is_checkout_root(root_ / entry.path))
+      checkouts.push_back(entry.path);
+  }
+  for (const std::string& folder : checkouts) {
+    const Git git(folder == "." ? root_ : root_ / folder, stop);
+    Strings names = git.changed();
+    append(names, git.untracked());
+    for (const std::string& name : names) {
+      const std::string path =
+          inside(folder, name.ends_with('/') ? name.substr(0, name.size() - 1) : name);
+      if (has_entry(path) || !fs::exists(fs::symlink_status(root_ / path))) paths.push_back(path);
+    }
+  }
+  return paths;
+}
+
+bool Snapshot::has_file(const std::string& path) const {
+  const std::string wanted = fs::path(inside(project_folder_, path)).lexically_normal();
+  return has_entry(wanted) && fs::is_regular_file(root_ / wanted);
+}
+
+std::string Snapshot::read(const std::string& path, const Strings& sources) const {
+  const std::string wanted = fs::path(inside(project_folder_, path)).lexically_normal();
+  const bool readable =
+      has_entry(wanted) && is_selected(sources, wanted) && fs::is_regular_file(root_ / wanted);
+  return readable ? read_file(root_ / wanted) : "";
+}
+
+bool Snapshot::has_folder(const std::string& path) const {
+  const std::string folder = inside(project_folder_, path);
+  return folder == "." || std::any_of(entries_.begin(), entries_.end(), [&](const SourceEntry& e) {
+           return (e.path + '/').starts_with(folder + '/');
+         });
+}
+
+void Snapshot::archive(const Sink& sink, const std::stop_token& stop) const {
+  ArchiveWriter writer(sink);
+  for (const SourceEntry& entry : entries_) {
+    if (stop.stop_requested()) throw Cancelled();
+    writer.add(entry, root_ / entry.path);
+  }
+  if (!repository_state_.empty()) {
+    const TemporaryFolder copy(scratch_->path());
+    const Git git(root_, stop);
+    git.copy_to(copy);
+    if (git.state() != repository_state_) {
+      throw Error("the repository changed while it was being copied", "run the build again");
+    }
+    writer.add_tree(copy.path());
+  }
+  writer.close();
+}
+
+}  // namespace wheelgrid

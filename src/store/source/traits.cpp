@@ -1,0 +1,261 @@
+#include "store/source/traits.hpp"
+
+#include <cctype>
+
+#include "store/source/needs.hpp"
+#include "store/source/pyproject.hpp"
+#include "store/source/setup_script.hpp"
+#include "util/toml.hpp"
+
+namespace wheelgrid {
+namespace {
+
+bool says(const std::string& text, std::string_view phrase) {
+  return text.find(phrase) != std::string::npos;
+}
+
+std::size_t depth_of(const std::string& path) { return split(path, '/').size(); }
+
+/// Others' code, and the project's own that is in no wheel.
+bool is_peripheral(const std::string& path) {
+  const Strings names =
+      tokens("tools scripts third_party external external_libs vendor vendored subprojects");
+  const Strings folders = split(lower(path), '/');
+  return is_aside(path) ||
+         std::any_of(folders.begin(), folders.end(),
+                     [&](const std::string& folder) { return contains(names, folder); });
+}
+
+/// The folder of the shallowest file with one of these names; empty if there is none.
+std::string shallowest(const Strings& paths, const Strings& names) {
+  std::string best;
+  for (const std::string& path : paths) {
+    if (contains(names, fs::path(path).filename().string()) &&
+        (best.empty() || depth_of(path) < depth_of(best)))
+      best = path;
+  }
+  return best.empty() || contains(best, '/') ? fs::path(best).parent_path().string() : ".";
+}
+
+/// From pyproject.toml, or else from the metadata of an sdist.
+std::string project_field(const Value& pyproject, const std::string& metadata,
+                          const std::string& key) {
+  const Value* project = pyproject.find("project");
+  if (const Value* value = project != nullptr ? project->find(key) : nullptr) return value->text;
+  for (const std::string& line : tokens(metadata, "\n")) {
+    if (lower(line).starts_with(key + ':')) return trim(line.substr(key.size() + 1));
+  }
+  return {};
+}
+
+std::string module_of(const Strings& paths, const std::string& project) {
+  std::string named = replace_all(requirement_name(project), "-", "_");
+  for (const fs::path path : paths) {
+    if (path.filename() == "__init__.py" &&
+        lower(path.parent_path().filename().string()) == named && !named.empty())
+      return path.parent_path().filename();
+  }
+  const std::string folder = fs::path(shallowest(paths, {"__init__.py"})).filename();
+  if (!folder.empty() && folder != "." && folder != "src") named = folder;
+  const bool is_name = std::all_of(
+      named.begin(), named.end(), [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+  return is_name ? named : "";
+}
+
+std::string text_at(const Value& table, std::initializer_list<const char*> keys) {
+  const Value* value = &table;
+  for (const char* key : keys) value = value != nullptr ? value->find(key) : nullptr;
+  return value != nullptr ? value->text : "";
+}
+
+Value parse(const char* name, const std::string& text) {
+  return parse_toml(std::make_shared<SourceText>(SourceText{name, text}));
+}
+
+class Detector {
+ public:
+  explicit Detector(const Snapshot& snapshot) : snapshot_(snapshot) {
+    for (const auto& file : files_in(snapshot.listing())) {
+      if (!is_aside(file.first)) all_.push_back(file.first);
+      if (!is_peripheral(file.first)) own_.push_back(file.first);
+    }
+    std::stable_sort(all_.begin(), all_.end(), [](const std::string& a, const std::string& b) {
+      return depth_of(a) < depth_of(b);
+    });
+  }
+
+  ProjectTraits detect() {
+    find_package();
+    setup_ = read("setup.py");
+    system_ = read_build_system("pyproject.toml", read("pyproject.toml"));
+    find_names();
+    find_requirements();
+    find_cuda();
+    traits_.compiles =
+        traits_.has_cuda ||
+        has_file(own_, {"*.c", "*.cc", "*.cpp", "*.cxx", "*.hip", "*.pyx", "*.rs", "*.f90"}) ||
+        matches_any(system_.backend, {"scikit_build_core*", "maturin"});
+    return traits_;
+  }
+
+ private:
+  [[nodiscard]] std::string read(const std::string& name) const {
+    return snapshot_.read(fs::path(traits_.package) / name);
+  }
+  static bool has_file(const Strings& paths, std::initializer_list<const char*> globs) {
+    return std::any_of(paths.begin(), paths.end(),
+                       [&](const std::string& path) { return matches_any(path, globs); });
+  }
+
+  /// A pyproject.toml at the top may hold nothing but the settings of linters.
+  void find_package() {
+    Strings projects = own_;
+    std::erase_if(projects, [&](const std::string& path) {
+      if (fs::path(path).filename() != "pyproject.toml") return false;
+      const std::string text = snapshot_.read(path);
+      return !says(text, "build-system") && !says(text, "[project]") && !says(text, "project =");
+    });
+    traits_.package = shallowest(projects, {"pyproject.toml", "setup.py"});
+    if (traits_.package.empty()) traits_.package = shallowest(own_, {"pyproject.toml"});
+    if (!traits_.package.empty()) return;
+    throw Error("there is no pyproject.toml or setup.py here",
+                "run this in a Python project, or name its folder or sdist", Fault::usage);
+  }
+
+  void find_names() {
+    const Value pyproject = parse("pyproject.toml", read("pyproject.toml"));
+    traits_.name = project_field(pyproject, read("PKG-INFO"), "name");
+    traits_.requires_python = project_field(pyproject, read("PKG-INFO"), "requires-python");
+    Strings under = own_;
+    if (traits_.package != ".")
+      std::erase_if(under,
+                    [&](const std::string& path) { return !is_within(path, traits_.package); });
+    traits_.module = module_of(under, traits_.name);
+    // A CMake build names its modules itself.
+    if (!says(setup_, "CMakeExtension(")) traits_.extension = extension_in(setup_);
+    if (system_.backend == "maturin") {
+      const Value cargo = parse("Cargo.toml", read("Cargo.toml"));
+      for (const std::string& name : {text_at(cargo, {"lib", "name"}),
+                                      text_at(pyproject, {"tool", "maturin", "module-name"})}) {
+        if (!name.empty() && !has_file(under, {"*/__init__.py"}))
+          traits_.module = split(name, '.')[0];
+      }
+    }
+    if (traits_.module.empty() ||
+        (!traits_.extension.empty() && !has_file(under, {"*/__init__.py"})))
+      traits_.module = traits_.extension;
+  }
+
+  void find_requirements() {
+    Strings declared;
+    for (const std::string& spec : system_.requirements) declared.push_back(requirement_name(spec));
+    const Strings usual = tokens(
+        "cffi cython jinja2 ninja numpy packaging psutil py-cpuinfo pybind11 pyyaml scikit-build "
+        "setuptools-git-versioning setuptools-rust setuptools-scm tabulate toml tomli");
+    Strings imported;
+    for (const std::string& module : imports_in(setup_))
+      imported.push_back(package_of_module(module));
+    traits_.builds_on_torch = contains(declared, "torch") || contains(imported, "torch") ||
+                              says(setup_, "cpp_extension") || cmake_finds_torch();
+    std::erase_if(imported, [&](const std::string& name) {
+      return contains(declared, name) || name == "torch";
+    });
+    const Strings listed = take_requirements_file(imported);
+    for (const std::string& name : imported) {
+      const bool is_pinned_tool = name.starts_with("setuptools<");
+      if ((contains(usual, name) || is_pinned_tool) && !contains(listed, name))
+        traits_.undeclared.push_back(name);
+    }
+    traits_.build_switches = build_switches_in(setup_);
+    traits_.needs_repository =
+        !snapshot_.commit().empty() && !system_.takes_version_from_git() &&
+        (BuildSystem{imported}.takes_version_from_git() || says(setup_, "use_scm_version") ||
+         (says(setup_, "git") && says(setup_, "describe")));
+  }
+
+  [[nodiscard]] bool cmake_finds_torch() const {
+    return std::any_of(own_.begin(), own_.end(), [&](const std::string& path) {
+      return matches_any(path, {"*CMakeLists.txt", "*.cmake"}) &&
+             says(snapshot_.read(path), "find_package(Torch");
+    });
+  }
+
+  /// Takes the first that lists something of `imported`, and returns the names in it.
+  Strings take_requirements_file(const Strings& imported) {
+    for (const char* name : {"requirements-build.txt", "build-requirements.txt",
+                             "requirements/build.txt", "requirements.txt"}) {
+      const fs::path file = (fs::path(traits_.package) / name).lexically_normal();
+      Strings names;
+      try {
+        for (const std::string& spec : read_requirements_file(file, snapshot_))
+          names.push_back(requirement_name(spec));
+      } catch (const Error&) {
+        continue;
+      }
+      if (std::find_first_of(names.begin(), names.end(), imported.begin(), imported.end()) ==
+          names.end())
+        continue;
+      traits_.undeclared.push_back("-r " + file.string());
+      return names;
+    }
+    return {};
+  }
+
+  /// That of the shallowest file that has one, also in a project that this one carries.
+  std::string find_cmake_option() {
+    for (const std::string& path : all_) {
+      if (fs::path(path).filename() != "CMakeLists.txt") continue;
+      const std::string text = snapshot_.read(path);
+      traits_.has_own_targets = traits_.has_own_targets || says(text, "CUDA_ARCH");
+      const Strings words = tokens(text, " \t\r\n()");
+      for (std::size_t at = 0; at + 1 < words.size(); ++at) {
+        if (lower(words[at]) == "option" &&
+            matches_any(words[at + 1], {"*_CUDA", "CUDA", "CUDA_ENABLED"}) &&
+            !matches_any(words[at + 1], {"*NO_*", "*DISABLE*", "*SYSTEM*", "*STATIC*", "*TEST*"}))
+          return words[at + 1];
+      }
+    }
+    return {};
+  }
+
+  void find_cuda() {
+    const bool uses_cmake =
+        says(system_.backend, "scikit_build_core") || says(lower(setup_), "cmake");
+    const std::string option = uses_cmake ? find_cmake_option() : "";
+    traits_.has_hip = has_file(own_, {"*.hip"});
+    traits_.has_kernels =
+        has_file(option.empty() ? own_ : all_, {"*.cu"}) || says(setup_, "CUDAExtension(");
+    const bool calls_cuda = std::any_of(own_.begin(), own_.end(), [&](const std::string& path) {
+      if (traits_.has_kernels || !matches_any(path, {"*.c", "*.cc", "*.cpp", "*.h", "*.hpp"}))
+        return false;
+      const std::string text = snapshot_.read(path);
+      return says(text, "include <cuda.h>") || says(text, "include <cuda_runtime");
+    });
+    traits_.has_cuda =
+        traits_.has_kernels || (calls_cuda && (says(lower(setup_), "cuda") || !option.empty()));
+    if (!traits_.has_cuda) return;
+    traits_.links_toolkit = calls_cuda || !cuda_libraries_in(snapshot_, {}, true).empty();
+    traits_.has_own_targets = traits_.has_own_targets || says(setup_, "gencode");
+    traits_.cuda_switches = cuda_switches_in(setup_);
+    if (!option.empty() && says(system_.backend, "scikit_build_core")) {
+      traits_.cuda_config_settings["cmake.define." + option] = "ON";
+    } else if (!option.empty() && says(setup_, "CMAKE_ARGS")) {
+      traits_.cuda_switches["CMAKE_ARGS"] = "-D" + option + "=ON";
+    }
+    traits_.builds_without_cuda = says(setup_, "FORCE_CUDA") || !traits_.cuda_switches.empty() ||
+                                  !traits_.cuda_config_settings.empty();
+  }
+
+  const Snapshot& snapshot_;
+  Strings all_;  // These two are paths.
+  Strings own_;
+  std::string setup_;
+  BuildSystem system_;
+  ProjectTraits traits_;
+};
+
+}  // namespace
+
+ProjectTraits detect_traits(const Snapshot& snapshot) { return Detector(snapshot).detect(); }
+
+}  // namespace wheelgrid

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "base/host.hpp"
+#include "store/source/snapshot.hpp"
+
+namespace wheelgrid {
+
+/// What a first matrix file needs to know of a project. All of it is a guess.
+struct ProjectTraits {
+  std::string package = ".";  // The folder of its pyproject.toml or setup.py.
+  std::string name;
+  std::string module;  // These two are to import.
+  std::string extension;
+  std::string requires_python;
+  Strings undeclared;  // What its setup.py needs and it does not ask for, as `build.requires`.
+  bool needs_repository = false;
+  Variables build_switches;
+
+  bool compiles = false;
+  bool builds_on_torch = false;
+  bool has_hip = false;
+  bool has_cuda = false;
+  bool has_kernels = false;      // Else it only calls CUDA.
+  bool links_toolkit = false;    // Its wheel needs CUDA's libraries or the driver to be imported.
+  bool has_own_targets = false;  // It spells out GPU targets, and so perhaps no PTX.
+  bool builds_without_cuda = false;
+  Variables cuda_switches;  // These two turn its CUDA code on.
+  Variables cuda_config_settings;
+};
+
+/// Throws if the snapshot holds no Python project.
+ProjectTraits detect_traits(const Snapshot& snapshot);
+
+}  // namespace wheelgrid

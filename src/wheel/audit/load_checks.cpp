@@ -1,0 +1,157 @@
+// Opens each library of a wheel in a model of the loader, and says what would go wrong.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "wheel/audit/audit.hpp"
+#include "wheel/audit/known_symbols.hpp"
+#include "wheel/audit/loader.hpp"
+
+namespace wheelgrid {
+namespace {
+
+class LoadChecker {
+ public:
+  LoadChecker(AuditReport& report, const Expectations& expected)
+      : report_(report), wheel_(report.contents), loader_(wheel_, expected.dependencies) {}
+
+  void run() {
+    std::set<const Library*> needed;
+    bool has_modules = false;
+    for (const Library& library : wheel_.libraries) {
+      own_.insert(&library);
+      has_modules = has_modules || library.is_module;
+      for (const std::string& name : library.needed) needed.insert(loader_.named(name));
+    }
+    // Modules go first, since a fault is told once, and theirs are the sure ones.
+    for (const bool modules : {true, false}) {
+      for (const Library& root : wheel_.libraries) {
+        if (root.machine.empty() || root.is_module != modules ||
+            (!modules && needed.contains(&root)))
+          continue;
+        check(root, modules || (!has_modules && !root.is_program));
+      }
+    }
+  }
+
+ private:
+  void tell(bool is_sure, const Finding& finding) {
+    if (told_.insert(finding.message).second)
+      (is_sure ? report_.problems : report_.warnings).push_back(finding);
+  }
+
+  /// `is_entry` for a library that Python opens.
+  void check(const Library& root, bool is_entry) {
+    const Loader::Load load = loader_.load(root);
+    for (const auto& [by, library, name] : load.strays) {
+      if (!own_.contains(by)) continue;
+      const std::string way = fs::path(library->path)
+                                  .parent_path()
+                                  .lexically_relative(fs::path(by->path).parent_path());
+      tell(false, {"search-path", fmt::format("{} needs {}, but no RPATH leads there, so it loads "
+                                              "only after something else has loaded that; "
+                                              "add $ORIGIN/{} to its RPATH",
+                                              by->path, library->path, way)});
+    }
+    for (const Library* library : load.libraries) {
+      if (!own_.contains(library)) continue;
+      for (const Finding& obstacle : library->obstacles) {
+        // musl and a program's own start give any stack that is asked for.
+        if (obstacle.check != "exec-stack" || (!wheel_.is_for_musl() && !root.is_program))
+          tell(is_entry, obstacle);
+      }
+      check_versions(*library, load, root.is_module);
+      check_symbols(*library, load);
+    }
+  }
+
+  void check_versions(const Library& library, const Loader::Load& load, bool is_sure) {
+    for (const auto& [name, version] : library.symbols->needed_versions) {
+      const auto found = load.by_name.find(name);
+      if (found == load.by_name.end() || wheel_.is_for_musl()) continue;
+      const Strings& defined = found->second->symbols->defined_versions;
+      if (defined.empty() || contains(defined, version)) continue;
+      tell(is_sure,
+           {"undefined",
+            fmt::format(
+                "{} needs the version {}, which {} lacks; build it against that very library",
+                library.path, version, found->second->path)});
+    }
+  }
+
+  /// Those that neither Python, the C library nor a library that it names itself has. Mostly none.
+  const Strings& open_imports(const Library& library) {
+    const auto [entry, is_new] = open_imports_.try_emplace(&library);
+    if (!is_new) return entry->second;
+    std::vector<const Library*> neighbours;
+    for (const std::string& name : library.needed) {
+      if (const Library* found = loader_.named(name)) neighbours.push_back(found);
+    }
+    for (const auto& [name, from] : library.symbols->imports) {
+      if ((from.empty() || loader_.named(from) != nullptr) && !is_exported(name, neighbours) &&
+          !looks_like_pythons(name) && !is_runtime_symbol(name))
+        entry->second.push_back(name);
+    }
+    return entry->second;
+  }
+
+  static bool is_exported(const std::string& symbol, const std::vector<const Library*>& libraries) {
+    return std::any_of(libraries.begin(), libraries.end(),
+                       [&](const Library* library) { return library->symbols->has(symbol); });
+  }
+
+  void check_symbols(const Library& library, const Loader::Load& load) {
+    const Library& root = *load.libraries[0];
+    Strings nowhere;
+    std::map<std::string, Strings> elsewhere;  // By the library that has them.
+    for (const std::string& symbol : open_imports(library)) {
+      if (is_exported(symbol, load.libraries) ||
+          std::any_of(load.outside.begin(), load.outside.end(),
+                      [&](const std::string& name) { return may_define(name, symbol); }))
+        continue;
+      const Library* exporter = loader_.exporter_of(symbol);
+      (exporter == nullptr ? nowhere : elsewhere[exporter->path]).push_back(symbol);
+    }
+    const auto list = [](const Strings& symbols) {
+      return demangle(symbols[0]) +
+             (symbols.size() > 1 ? fmt::format(" and {} more", symbols.size() - 1) : "");
+    };
+    if (!nowhere.empty()) {
+      // Another package can load a library for the whole process, and ctypes can bind lazily.
+      const bool is_sure =
+          root.is_module &&
+          std::all_of(
+              wheel_.requirements.begin(), wheel_.requirements.end(), [](const std::string& line) {
+                return glob_matches("*;*extra*", line) ||
+                       matches_any(lower(line),
+                                   {"numpy", "numpy[ <>=~!(;]*", "scipy", "scipy[ <>=~!(;]*"});
+              });
+      tell(is_sure,
+           {"undefined",
+            fmt::format("{} uses {}, which nothing that it loads defines, so opening it fails; "
+                        "add the missing source file or library to its link",
+                        library.path, list(nowhere))});
+    }
+    if (!root.is_module || elsewhere.empty()) return;
+    const auto& [path, symbols] = *elsewhere.begin();
+    tell(false, {"undefined", fmt::format("{} uses {} of {} and does not link it, so it loads only "
+                                          "after that was opened with RTLD_GLOBAL; "
+                                          "add it to the link",
+                                          library.path, list(symbols), path)});
+  }
+
+  AuditReport& report_;
+  const WheelContents& wheel_;
+  Loader loader_;
+  std::set<const Library*> own_;
+  std::set<std::string> told_;
+  std::map<const Library*, Strings> open_imports_;
+};
+
+}  // namespace
+
+void audit_loading(AuditReport& report, const Expectations& expected) {
+  LoadChecker(report, expected).run();
+}
+
+}  // namespace wheelgrid

@@ -1,0 +1,50 @@
+#include "app/github/shards.hpp"
+
+#include <fmt/core.h>
+
+#include "support/fixture.hpp"
+
+namespace wheelgrid {
+namespace {
+
+class Shards : public testing::Test {
+ protected:
+  std::vector<Shard> shards_of(const std::string& text) {
+    plan_ = make_plan(load_matrix({.file = "wheelgrid.toml", .text = text, .date = "2026-12-25"}));
+    return split_into_shards(Graph(plan_));
+  }
+
+  Plan plan_;
+};
+
+TEST_F(Shards, SiblingsShareARunnerAndTestsAskForTheirHardware) {
+  const auto shards = shards_of(R"(
+    matrix = { accel = ["cpu", "cu126"], python = ["3.12", "3.13"] }
+    override = [{ when = { accel = "cu*", python = "3.13" }, test = { command = "x", gpu = "A100" } }])");
+  ASSERT_EQ(shards.size(), 3U);
+  EXPECT_EQ(shards[0].tasks.size(), 4U);
+  EXPECT_THAT(shards[2].labels, ElementsAre("self-hosted", "A100"));
+  EXPECT_THAT(shards[2].needs, ElementsAre("build-2"));
+}
+
+TEST_F(Shards, EveryJobHasOneShardWithinGitHubsLimit) {
+  Strings numbers;
+  for (int number = 0; number < 300; ++number) numbers.push_back(std::to_string(number));
+  const auto shards = shards_of(
+      fmt::format("matrix = {{ n = [{}], pool = ['a', 'b'] }}\n", join(numbers, ",")) + R"(
+    build = { packages = "p${{ n }}", runs-on = "${{ pool }}" }
+    test.command = "x")");
+  std::map<std::string, int> per_stage;
+  std::multiset<std::size_t> tasks;
+  for (const Shard& shard : shards) {
+    ++per_stage[shard.stage];
+    tasks.insert(shard.tasks.begin(), shard.tasks.end());
+    EXPECT_EQ(shard.labels.size(), 1U);
+  }
+  EXPECT_EQ(per_stage, (std::map<std::string, int>{{"build", 200}, {"test", 200}}));
+  EXPECT_EQ(tasks.size(), 1800U);
+  EXPECT_EQ(std::set(tasks.begin(), tasks.end()).size(), 1800U);
+}
+
+}  // namespace
+}  // namespace wheelgrid
