@@ -19,6 +19,15 @@ foreach(library zip isal zstd lz4)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET lib${library})
 endforeach()
 
+# The agent is static, and marks itself so. Everything else links these two as shared libraries.
+find_library(STATIC_CRYPTO libcrypto.a REQUIRED)
+find_library(STATIC_ZSTD libzstd.a REQUIRED)
+set(is_static "$<BOOL:$<TARGET_PROPERTY:WHEELGRID_STATIC>>")
+add_library(crypto_and_zstd INTERFACE)
+target_include_directories(crypto_and_zstd SYSTEM INTERFACE ${OPENSSL_INCLUDE_DIR} ${zstd_INCLUDE_DIRS})
+target_link_libraries(crypto_and_zstd INTERFACE
+  "$<IF:${is_static},${STATIC_CRYPTO},OpenSSL::Crypto>" "$<IF:${is_static},${STATIC_ZSTD},PkgConfig::zstd>")
+
 # Boost.Process is header-only before 1.86.
 add_library(boost_process INTERFACE)
 target_link_libraries(boost_process INTERFACE Boost::headers Threads::Threads)

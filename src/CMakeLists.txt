@@ -2,14 +2,14 @@
 set(json nlohmann_json::nlohmann_json)
 add_compile_definitions(WHEELGRID_VERSION="${PROJECT_VERSION}")
 
-# These two link no shared library, so that the agent can be static.
-wheelgrid_library(base)
-wheelgrid_library(agent USES base LINKS ${json} WAITS own)
+# These two need no shared library, so that the agent can be static.
+wheelgrid_library(base LINKS crypto_and_zstd)
+wheelgrid_library(agent USES base LINKS crypto_and_zstd ${json} WAITS own)
 add_executable(agent agent/main.cpp)
 # Before glibc 2.34, a static program crashes unless it has all of libpthread.
 target_link_libraries(agent PRIVATE wheelgrid_agent -Wl,--whole-archive pthread -Wl,--no-whole-archive)
 target_link_options(agent PRIVATE -static -s -Wl,--gc-sections)
-set_target_properties(agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/bin")
+set_target_properties(agent PROPERTIES WHEELGRID_STATIC ON RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/bin")
 wheelgrid_warnings(agent)
 
 wheelgrid_library(util USES base LINKS boost_process OpenSSL::Crypto tomlplusplus::tomlplusplus fmt::fmt)

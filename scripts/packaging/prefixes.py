@@ -15,6 +15,7 @@ HEADERS = ["cli11", "libboost-devel 1.85.*", "libboost-headers", "nlohmann_json"
 LIBRARIES = [
     "bubblewrap", "fmt", "isa-l", "libarchive", "libsqlite", "libzip", "lz4-c", "micromamba >=2",
     "openssl", "yaml-cpp", "zlib", "zstd",
+    "libopenssl-static", "zstd-static",
 ]  # fmt: skip
 
 

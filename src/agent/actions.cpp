@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "agent/activation.hpp"
-#include "agent/compile_rules.hpp"
 #include "agent/discovery.hpp"
+#include "agent/headers.hpp"
 #include "agent/jobserver.hpp"
 #include "agent/pretend.hpp"
 #include "agent/routing.hpp"
@@ -14,9 +14,10 @@
 namespace wheelgrid {
 namespace {
 
-Strings backend_command(const Session& session, const char* hook, const fs::path& output) {
+Strings backend_command(const Session& session, const Backend& backend, const char* hook,
+                        const fs::path& output) {
   Strings command = {"python", fs::path(session.order.scripts) / "backend.py", hook, output};
-  append(command, backend_arguments(session.order.backend));
+  append(command, backend_arguments(backend));
   return command;
 }
 
@@ -29,16 +30,21 @@ void run_backend(Session& session) {
   if (settings.find("build-dir") == std::string::npos)
     session.env.emplace("SKBUILD_BUILD_DIR", session.job.path() / "cmake");
 
+  // So would meson-python.
+  Backend backend = session.order.backend;
+  if (backend.name == "mesonpy" && !backend.settings.contains("build-dir"))
+    backend.settings.emplace("builddir", Strings{".mesonpy-build"});
+
   // A process each, as pip does it: backends keep state between calls.
   const fs::path missing = session.job.path() / "state/requirements";
   try {
-    session.run(backend_command(session, "requirements", missing));
+    session.run(backend_command(session, backend, "requirements", missing));
   } catch (const Exit&) {
     for (const std::string& spec : tokens(fs::exists(missing) ? read_file(missing) : "", "\n"))
       session.report({Event::Kind::requirement, spec});
     throw;
   }
-  session.run(backend_command(session, "wheel", session.variable("WHEELGRID_OUT")));
+  session.run(backend_command(session, backend, "wheel", session.variable("WHEELGRID_OUT")));
 }
 
 /// wheelgrid keeps it if an output that is no wheel needs it.
@@ -171,10 +177,10 @@ void try_before_hook(const Session& session) {
     try_before_hook(session);
     activation.use_toolchain();
   }
-  session.add_command("wheelgrid-build",
-                      session.has_hook("command")
-                          ? session.hook_command("command")
-                          : backend_command(session, "wheel", session.variable("WHEELGRID_OUT")));
+  session.add_command("wheelgrid-build", session.has_hook("command")
+                                             ? session.hook_command("command")
+                                             : backend_command(session, order.backend, "wheel",
+                                                               session.variable("WHEELGRID_OUT")));
   write_cmake_launchers(session);
 
   fs::current_path(order.package);

@@ -9,7 +9,7 @@
 
 namespace wheelgrid {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, text, hint, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, kind, text, hint, seconds, memory, steps)
 
 void Events::report(const fs::path& job, const Event& event) {
   using nlohmann::json;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/step_cost.hpp"
 
 namespace wheelgrid {
 
@@ -19,15 +20,18 @@ struct Event {
     cache_hit,    // These three name a source file, and have the reason for a hint.
     cache_miss,
     uncached,
-    dropped,       // A target that gpu-archs does not declare.
-    gpu_compiler,  // One was called.
-    native_cpu,    // A source file that was compiled for this machine's own.
+    out_of_memory,  // The same, with the step for a hint.
+    dropped,        // A target that gpu-archs does not declare.
+    gpu_compiler,   // One was called.
+    native_cpu,     // A source file that was compiled for this machine's own.
   };
 
   Kind kind = Kind::stage;
   std::string text;
   std::string hint;
   double seconds = 0;
+  std::uint64_t memory = 0;  // These two are of a compile.
+  std::vector<StepCost> steps;
 };
 
 class Events {

@@ -7,8 +7,8 @@
 #include <cstdio>
 
 #include "agent/actions.hpp"
+#include "agent/compile/launcher.hpp"
 #include "agent/jobserver.hpp"
-#include "agent/launcher.hpp"
 #include "agent/ldconfig.hpp"
 #include "agent/pretend.hpp"
 #include "agent/rocm_tools.hpp"
@@ -23,9 +23,7 @@ namespace {
 int run_and_replace(const std::string& from, const std::string& to, const Strings& command) {
   const File output = nameless_file(fs::temp_directory_path());
   const int exit_code = run_attached({.argv = command, .env = host_variables(), .output = &output});
-  ::lseek(output.descriptor(), 0, SEEK_SET);
-  output.read(
-      [&](std::string_view text) { std::fputs(replace_all(text, from, to).c_str(), stdout); });
+  std::fputs(replace_all(read_from_start(output), from, to).c_str(), stdout);
   return exit_code;
 }
 
@@ -34,8 +32,6 @@ int dispatch(const Strings& words) {
     return Strings(words.begin() + first, words.end());
   };
   if (words.size() > 1 && words[0] == "launch") return launch(words[1], from(2), host_variables());
-  if (words.size() > 2 && words[0] == "compile")
-    return compile_for_ccache(words[1], from(2), host_variables());
   if (words.size() > 4 && words[0] == "jobs")
     run_build_tool(words[1], words[2], words[3], from(4), host_variables());
   if (words.size() > 3 && words[0] == "replace")

@@ -16,7 +16,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Backend, name, path, installed, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fetch, cache, options, prereleases, at_hand, layout, destination,
                                    may_build)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompilerCache, folder, toolchain)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CorePool, file, cores, memory, memory_per_step, own_cores)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CorePool, file, cores, memory, memory_per_step, own_cores,
+                                   is_memory_stated)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launchers, are_used, may_change_root, pool, job_count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FlagPolicy, targets, enforces_targets, cxx_standard)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShellOrder, command, terminal, is_failed_tree)

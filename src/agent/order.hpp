@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "agent/compile/flag_policy.hpp"
 #include "agent/compile/pool.hpp"
-#include "agent/flag_policy.hpp"
 #include "base/files.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"

@@ -1,5 +1,7 @@
 #include "agent/pretend.hpp"
 
+#include "base/gpu_target.hpp"
+
 namespace wheelgrid {
 namespace {
 
@@ -25,12 +27,8 @@ static inline cudaError_t wheelgrid_properties(cudaDeviceProp* card, int index) 
 /// "8.0" for sm_80 and compute_80, and "gfx90a" for gfx90a:xnack-, each once.
 Strings cards_for(const Strings& targets) {
   Strings cards;
-  for (const std::string& target : targets) {
-    std::string card = split(target, ':')[0];
-    if (!card.starts_with("gfx")) {
-      card = tokens(split(card, '_').back(), "af").at(0);
-      card.insert(card.size() - 1, ".");
-    }
+  for (const GpuTarget& target : parse_gpu_targets(targets)) {
+    const std::string card = target.card().arch();
     if (!contains(cards, card)) cards.push_back(card);
   }
   return cards;

@@ -4,44 +4,11 @@
 #include <map>
 #include <vector>
 
-#include "agent/compile_rules.hpp"
-#include "agent/launcher.hpp"
+#include "agent/compile/launcher.hpp"
+#include "agent/headers.hpp"
 
 namespace wheelgrid {
 namespace {
-
-// A new header can hide one further down the include path, or answer a __has_include.
-std::string header_names(const std::vector<fs::path>& folders) {
-  Strings names;
-  for (const fs::path& folder : folders) {
-    for (auto entry = fs::recursive_directory_iterator(
-             folder, fs::directory_options::skip_permission_denied);
-         entry != fs::end(entry); ++entry) {
-      const std::string name = entry->path().filename();
-      if (name == ".git") {
-        entry.disable_recursion_pending();
-      } else if (may_be_header(name) && (entry->is_symlink() || !entry->is_directory())) {
-        names.push_back(entry->path());
-      }
-    }
-  }
-  std::sort(names.begin(), names.end());
-  return join(names, "\n") + '\n';
-}
-
-std::string describe_toolchain(const Session& session, const fs::path& toolkit) {
-  const Order& order = session.order;
-  // Toolchains have a folder each here, but share remote storage.
-  std::string text = order.compiler_cache.toolchain + '\n';
-  if (!order.tools.cc.empty() && !order.in_image) return text;
-  // A hook in an image can have installed other tools.
-  if (order.in_image && session.has_hook("before"))
-    text += read_file(session.hook_command("before").back());
-  for (const std::string& tool :
-       Strings{session.bin / "cc", "as", toolkit.empty() ? "" : toolkit / "bin/ptxas"})
-    text += session.ask({tool, "--version"}).value_or("");
-  return text;
-}
 
 /// hipcc and CMake both call clang by its path. It ignores a suffix such as -real in its name.
 bool wrap_hip_clang(const Session& session, const fs::path& folder) {
@@ -106,27 +73,15 @@ void write_cmake_launchers(const Session& session) {
 void use_launchers(Session& session, const fs::path& toolkit) {
   const Order& order = session.order;
   if (!order.launchers.are_used) return;
-  std::string ccache = order.compiler_cache.folder.empty() ? "" : order.tools.ccache;
-  if (!ccache.empty() && !session.ask({ccache, "--version"})) {
-    say("ccache does not run in this environment; going on without it");
-    ccache.clear();
-  }
   const Owned cache = session.job / "cache";
-  fs::create_directories(cache.path() / "real");
-  fs::create_directories(cache.path() / "calls");
-
-  // Every Python's headers appear under one path, so a file that includes none compiles once for
-  // all. A copy, since a compiler may resolve a link, and record a path that outlasts the Python.
+  for (const char* folder : {"real", "calls", "digests"})
+    fs::create_directories(cache.path() / folder);
   const std::string headers = trim(
       session.ask({"python", "-c", R"(import sysconfig; print(sysconfig.get_path("include")))"})
           .value_or(""));
-  fs::copy(headers, cache.path() / "python", fs::copy_options::recursive);
-  if (!ccache.empty()) {
-    (cache / "toolchain").write(describe_toolchain(session, toolkit));
-    (cache / "header-names")
-        .write(header_names({session.job.path() / "src", session.job.path() / "inputs"}));
-  }
-  LauncherSettings{ccache, order.compiler_cache.folder, headers, order.launchers.pool, order.flags}
+  share_python_headers(headers, cache.path() / "python");
+  LauncherSettings{order.compiler_cache, order.tools.ccache, headers, order.launchers.pool,
+                   order.flags}
       .write(order.job);
 
   write_cmake_launchers(session);

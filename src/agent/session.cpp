@@ -11,16 +11,6 @@
 #include "base/spawn.hpp"
 
 namespace wheelgrid {
-namespace {
-
-std::string read_from_start(const File& file) {
-  std::string text;
-  ::lseek(file.descriptor(), 0, SEEK_SET);
-  file.read([&](std::string_view piece) { text += piece; });
-  return text;
-}
-
-}  // namespace
 
 Session::Session(Order given, Variables inherited)
     : order(std::move(given)),

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "util/sha256.hpp"
+#include "base/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

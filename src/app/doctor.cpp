@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/sha256.hpp"
 #include "job/cache/cache_folder.hpp"
 #include "job/cache/remote_cache.hpp"
 #include "job/cache/work_folder.hpp"
@@ -13,7 +14,6 @@
 #include "run/executors/local.hpp"
 #include "run/manifests.hpp"
 #include "store/store.hpp"
-#include "util/sha256.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {
@@ -51,7 +51,7 @@ std::vector<Check> check_tools(const std::vector<Gpu>& gpus) {
                                check_engine(*make_image_engine("podman")),
                                check_engine(*make_image_engine("docker"))};
   for (const auto& [program, use] :
-       {std::pair("micromamba", "toolchains and the compiler cache"), std::pair("git", "checkouts"),
+       {std::pair("micromamba", "toolchains"), std::pair("git", "checkouts"),
         std::pair("rclone", "remote indexes and caches"), std::pair("twine", "upload URLs"),
         std::pair("sbatch", "--executor slurm")}) {
     auto path = find_program(program);

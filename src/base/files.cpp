@@ -60,6 +60,13 @@ std::string read_file(const fs::path& path) {
   return bytes;
 }
 
+std::string read_from_start(const File& file) {
+  std::string text;
+  ::lseek(file.descriptor(), 0, SEEK_SET);
+  file.read([&](std::string_view piece) { text += piece; });
+  return text;
+}
+
 std::string read_tail(const fs::path& path, std::size_t size) {
   const File file(path, O_RDONLY);
   const bool cuts = ::lseek(file.descriptor(), -static_cast<off_t>(size), SEEK_END) > 0;

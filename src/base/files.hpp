@@ -22,6 +22,8 @@ class File {
   /// `flags` and `mode` as for open(2).
   File(fs::path path, int flags, unsigned mode = 0666);
   static File standard_error();
+  /// Closes `descriptor` when it goes.
+  static File adopt(int descriptor) { return {descriptor, "a pipe"}; }
   File(File&& other) noexcept;
   File& operator=(File&&) = delete;
   ~File();
@@ -41,6 +43,8 @@ class File {
 };
 
 std::string read_file(const fs::path& path);
+/// All that was written to a file that is still open.
+std::string read_from_start(const File& file);
 /// At most the last `size` bytes, from the start of a line if it cuts.
 std::string read_tail(const fs::path& path, std::size_t size);
 /// Throws if the file is there. `Owned` writes over one.

@@ -48,31 +48,41 @@ bool prepare_child(const Child& child) {
   return std::signal(SIGINT, SIG_DFL) != SIG_ERR && ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0;
 }
 
+}  // namespace
+
 // Not posix_spawn, which cannot change the folder before glibc 2.29.
-pid_t spawn(const Child& child) {
+Process::Process(const Child& child, const std::function<void()>& in_child)
+    : program_(program_for(child.argv.at(0), child.env)) {
   Strings argv = child.argv;
   Strings env = assignments_of(child.env);
-  const std::string program = program_for(argv.at(0), child.env);
   const std::vector<char*> argv_pointers = pointers_to(argv);
   const std::vector<char*> env_pointers = pointers_to(env);
 
   std::array<int, 2> failure{};
-  if (::pipe2(failure.data(), O_CLOEXEC) != 0) throw os_error("run " + program, errno);
-  const pid_t id = ::fork();
-  int error = id < 0 ? errno : 0;
-  if (id == 0) {
-    if (prepare_child(child)) ::execve(program.c_str(), argv_pointers.data(), env_pointers.data());
-    error = errno;
-    ::_exit(::write(failure[1], &error, sizeof error) < 0 ? 126 : 127);
+  if (::pipe2(failure.data(), O_CLOEXEC) != 0) throw os_error("run " + program_, errno);
+  failure_.emplace(File::adopt(failure[0]));
+  const File report = File::adopt(failure[1]);
+  id_ = ::fork();
+  if (id_ < 0) throw os_error("run " + program_, errno);
+  if (id_ > 0) return;
+  if (prepare_child(child)) {
+    if (in_child) in_child();
+    ::execve(program_.c_str(), argv_pointers.data(), env_pointers.data());
   }
-  ::close(failure[1]);
-  if (TEMP_FAILURE_RETRY(::read(failure[0], &error, sizeof error)) > 0) ::waitpid(id, nullptr, 0);
-  ::close(failure[0]);
-  if (error != 0) throw os_error("run " + program, error);
-  return id;
+  const int error = errno;
+  ::_exit(::write(failure[1], &error, sizeof error) < 0 ? 126 : 127);
 }
 
-}  // namespace
+void Process::require_started() const {
+  int error = 0;
+  if (TEMP_FAILURE_RETRY(::read(failure_->descriptor(), &error, sizeof error)) <= 0) return;
+  ::waitpid(id_, nullptr, 0);
+  throw os_error("run " + program_, error);
+}
+
+int exit_code_of(int status) {
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
 
 std::optional<fs::path> find_on_path(const std::string& name, const std::string& path) {
   for (const std::string& folder : contains(name, '/') ? Strings{""} : tokens(path, ":")) {
@@ -85,7 +95,9 @@ std::optional<fs::path> find_on_path(const std::string& name, const std::string&
 }
 
 int run_attached(const Child& child, const std::stop_token& stop) {
-  const pid_t id = spawn(child);
+  const Process process(child);
+  process.require_started();
+  const pid_t id = process.id();
   {
     // It is reaped only afterwards, so that the signal cannot reach another process of that id.
     const std::stop_callback on_stop(stop, [id] { ::kill(id, SIGKILL); });
@@ -96,7 +108,7 @@ int run_attached(const Child& child, const std::stop_token& stop) {
   }
   int status = 0;
   ::waitpid(id, &status, 0);
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  return exit_code_of(status);
 }
 
 void replace_process(Strings argv, const Variables& env) {

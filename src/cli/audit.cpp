@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "model/gpu_target.hpp"
+#include "model/gpu_archs.hpp"
 #include "util/units.hpp"
 #include "wheel/audit/audit.hpp"
 

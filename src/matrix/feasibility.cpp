@@ -6,8 +6,8 @@
 
 #include "matrix/pattern.hpp"
 #include "model/format/key.hpp"
+#include "model/gpu_archs.hpp"
 #include "model/gpu_card.hpp"
-#include "model/gpu_target.hpp"
 #include "model/torch.hpp"
 
 namespace wheelgrid {
@@ -125,11 +125,9 @@ void Feasibility::check_test_gpu(const Cell& cell, const CellBuilder& builder,
                    fmt::format("the GPU \"{}\" is not known, and not checked", cell.test_gpu.card),
                    R"(write its target, such as "8.6" or "gfx942")");
   } else if (support_for(*card, code_targets(archs)) == GpuSupport::none) {
-    const int number = card->capability;
     problems_.error(
         where, fmt::format("gpu-archs {} do not cover the test's {}", join(archs, " "), card->name),
-        fmt::format("add \"{}\" to build.gpu-archs, or test on another GPU",
-                    number == 0 ? card->processor : CudaTarget{number}.name()));
+        fmt::format("add \"{}\" to build.gpu-archs, or test on another GPU", card->arch()));
   }
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
+
+#include "base/step_cost.hpp"
 
 namespace wheelgrid {
 
@@ -10,6 +13,10 @@ struct FileCompile {
   std::string result;  // "hit", "miss" or "uncached"
   std::string reason;
   double seconds = 0;
+  std::vector<StepCost> steps;  // Those that ran.
+
+  /// The step with the highest peak of memory.
+  [[nodiscard]] StepCost largest_step() const;
 };
 
 /// How the compiler cache served a job.
@@ -19,8 +26,11 @@ struct CompileCounts {
   int uncached = 0;
   /// The slowest first. Hits for which no file and no flag had changed are only counted.
   std::vector<FileCompile> files;
+  std::uint64_t peak_memory = 0;  // Of any one step; for a hit, when it ran.
+  std::set<std::string> dropped;  // The GPU targets that no declared card needs.
 
   void add(const CompileCounts& more);
+  [[nodiscard]] std::string dropped_text() const;
 };
 
 }  // namespace wheelgrid

@@ -38,9 +38,9 @@ constexpr const char* own_files = ".files";
 /// manifest another result; its jobs then run again.
 namespace behaviour {
 /// What the agent does, and what a build, a repair or a test is given.
-constexpr const char* job = "3";
+constexpr const char* job = "4";
 /// What the finish step checks or changes.
-constexpr const char* finish = "5";
+constexpr const char* finish = "6";
 /// Of a build that wheelgrid did not run.
 constexpr const char* elsewhere = "elsewhere";
 }  // namespace behaviour
@@ -89,9 +89,12 @@ struct LockedSource {
 struct JobSpec {
   Manifest manifest;
   std::string source_archive;  // A blob that holds the files of `manifest.source`.
-  Layers helpers;              // uv and ccache, which change no result, and are in no key.
+  std::string project;         // Only its own jobs read what this one leaves in the cache.
+  bool uses_compiler_cache = false;
+  Layers helpers;  // uv and ccache, which change no result, and are in no key.
   std::optional<std::chrono::seconds> timeout;
   std::uint64_t memory = 0;
+  bool is_memory_stated = false;
   int threads = 1;
   int threads_per_compiler = 1;
   int most_threads = 0;  // With those that it borrows from idle jobs; 0 for no bound.

@@ -102,6 +102,7 @@ struct Limits {
   int threads = 0;  // At most; 0 for no bound.
   int threads_per_compiler = 1;
   std::uint64_t memory_per_thread = 0;
+  bool is_memory_stated = false;  // If not, it is a guess, which measurements replace.
   bool ccache = false;
 };
 

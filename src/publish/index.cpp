@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "publish/signature.hpp"
-#include "util/sha256.hpp"
 #include "wheel/inspect.hpp"
 #include "wheel/metadata.hpp"
 #include "wheel/name.hpp"

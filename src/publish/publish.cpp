@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/sha256.hpp"
 #include "publish/provenance.hpp"
 #include "publish/variants.hpp"
-#include "util/sha256.hpp"
 #include "util/units.hpp"
 #include "wheel/metadata.hpp"
 #include "wheel/name.hpp"

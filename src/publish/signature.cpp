@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "util/base64.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

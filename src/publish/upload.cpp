@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "base/sha256.hpp"
 #include "publish/publish.hpp"
 #include "util/process.hpp"
-#include "util/sha256.hpp"
 #include "util/units.hpp"
 #include "wheel/metadata.hpp"
 #include "wheel/stamp.hpp"

@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "model/gpu_target.hpp"
+#include "base/sha256.hpp"
+#include "model/gpu_archs.hpp"
 #include "publish/project_folder.hpp"
-#include "util/sha256.hpp"
 #include "wheel/metadata.hpp"
 #include "wheel/stamp.hpp"
 
@@ -34,9 +34,9 @@ std::string variants_json(const std::vector<Cell>& cells, const std::string& lab
     if (own.empty() || (!label.empty() && own != label)) continue;
     variants[own] = json::object();
     if (own == "null") continue;
-    for (const std::string& target : code_targets(cell.build.recipe.gpu_archs))
-      targets[own].insert(tokens(split(target, '_')[1], "af")[0] +
-                          (target.starts_with("sm_") ? "_real" : "_virtual"));
+    for (const GpuTarget& target : parse_gpu_targets(code_targets(cell.build.recipe.gpu_archs)))
+      targets[own].insert(std::to_string(target.capability) +
+                          (target.is_ptx ? "_virtual" : "_real"));
     variants[own]["nvidia"] = {
         {"cuda_version_lower_bound", Strings{cell.build.recipe.target.accel.series()}},
         {"sm_arch", targets[own]}};

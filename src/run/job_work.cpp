@@ -72,6 +72,7 @@ Outcome JobRunner::build(Job& job, Attempt& attempt, int threads) {
                          format_size(budget_.memory)));
     JobSpec spec = setup_.spec_for(job, attempt.manifest, attempt.limits.ccache, log);
     spec.memory = memory;
+    spec.is_memory_stated = attempt.limits.is_memory_stated;
     spec.threads = threads;
     spec.threads_per_compiler = attempt.limits.threads_per_compiler;
     spec.most_threads = attempt.limits.threads;
@@ -80,7 +81,8 @@ Outcome JobRunner::build(Job& job, Attempt& attempt, int threads) {
 
     StepResult result = executor_.run(cache_.as_stored(job.attempt), spec, log);
     job.compiles = job.attempt.compiles = result.compiles;
-    if (result.outcome.status == Status::built) memory_.remember(*job.build);
+    if (result.outcome.status == Status::built)
+      memory_.remember(*job.build, result.compiles.peak_memory);
     if (result.missing_requirements.empty() || round == most_rounds) {
       job.attempt.outputs = std::move(result.outputs);
       return result.outcome;

@@ -1,12 +1,12 @@
 #include "run/manifests.hpp"
 
+#include "base/sha256.hpp"
 #include "job/steps/finish.hpp"
 #include "job/steps/portable.hpp"
 #include "job/steps/step.hpp"
 #include "model/format/key.hpp"
 #include "model/format/locks.hpp"
-#include "model/gpu_target.hpp"
-#include "util/sha256.hpp"
+#include "model/gpu_archs.hpp"
 #include "wheel/audit/audit.hpp"
 
 namespace wheelgrid {

@@ -4,12 +4,20 @@
 
 #include <utility>
 
+#include "base/step_cost.hpp"
+#include "util/units.hpp"
+
 namespace wheelgrid {
 
 // Stores have it under this name.
 std::string MemoryLimits::request(const PlannedBuild& build) const {
   return fmt::format("ration\n{}\n{} {} {} {}", matrix_file_, build.family, budget_,
                      build.limits.memory_per_thread, build.limits.threads);
+}
+
+Strings MemoryLimits::peak_requests(const PlannedBuild& build) const {
+  const std::string of_family = fmt::format("peak\n{}\n{}", matrix_file_, build.family);
+  return {of_family + '\n' + build.name, of_family};
 }
 
 MemoryLimits::Known& MemoryLimits::known_of(const PlannedBuild& build) {
@@ -23,7 +31,15 @@ MemoryLimits::Known& MemoryLimits::known_of(const PlannedBuild& build) {
 
 Limits MemoryLimits::limits_for(const PlannedBuild& build) {
   const std::scoped_lock lock(mutex_);
-  return known_of(build).share.applied_to(build.limits);
+  Limits limits = build.limits;
+  for (const std::string& name : limits.is_memory_stated ? Strings() : peak_requests(build)) {
+    const auto peak = parse_natural(locks_.find(name, Locks::Reach::local).value_or(""));
+    if (!peak) continue;
+    // Linkers and generators are not measured.
+    limits.memory_per_thread = std::max(with_headroom(static_cast<std::uint64_t>(*peak)), gibibyte);
+    break;
+  }
+  return known_of(build).share.applied_to(limits);
 }
 
 bool MemoryLimits::learn(const PlannedBuild& build, const MemoryShare& given) {
@@ -34,8 +50,10 @@ bool MemoryLimits::learn(const PlannedBuild& build, const MemoryShare& given) {
   return tighter.has_value();
 }
 
-void MemoryLimits::remember(const PlannedBuild& build) {
+void MemoryLimits::remember(const PlannedBuild& build, std::uint64_t peak) {
   const std::scoped_lock lock(mutex_);
+  for (const std::string& name : peak == 0 ? Strings() : peak_requests(build))
+    locks_.record(name, std::to_string(peak), Locks::Reach::local);
   Known& known = known_of(build);
   // A refresh that needed no tightening also ends an old limit.
   if (!std::exchange(known.is_new, false) && !locks_.refreshing()) return;

@@ -10,8 +10,8 @@
 
 namespace wheelgrid {
 
-/// Keeps the share that each family of builds has proved to need, for its siblings and for later
-/// runs with the same budget. Threads may share it.
+/// Keeps the memory that builds have proved to need, for their siblings and for later runs: the
+/// peak of their largest step, and the share that was left after kills. Threads may share it.
 class MemoryLimits {
  public:
   MemoryLimits(Locks& locks, std::uint64_t budget, std::string matrix_file)
@@ -20,8 +20,8 @@ class MemoryLimits {
   Limits limits_for(const PlannedBuild& build);
   /// After a kill of a job that had `given`. False if nothing is left to try.
   bool learn(const PlannedBuild& build, const MemoryShare& given);
-  /// After a success.
-  void remember(const PlannedBuild& build);
+  /// After a success, in which no step of a compile took more than `peak`.
+  void remember(const PlannedBuild& build, std::uint64_t peak);
 
  private:
   struct Known {
@@ -30,6 +30,8 @@ class MemoryLimits {
   };
 
   [[nodiscard]] std::string request(const PlannedBuild& build) const;
+  /// Under which its peak is kept, and then that of its family.
+  [[nodiscard]] Strings peak_requests(const PlannedBuild& build) const;
   Known& known_of(const PlannedBuild& build);
 
   Locks& locks_;

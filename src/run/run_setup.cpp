@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "base/sha256.hpp"
 #include "run/executors/job_log.hpp"
-#include "util/sha256.hpp"
+#include "store/source/identity.hpp"
 
 namespace wheelgrid {
 
@@ -47,12 +48,17 @@ void RunSetup::take_snapshots() {
   log.rest();
 }
 
-JobSpec RunSetup::spec_for(const Job& job, const Manifest& manifest, bool with_ccache,
+JobSpec RunSetup::spec_for(const Job& job, const Manifest& manifest, bool with_compiler_cache,
                            Progress& progress) {
   const bool installs = manifest.step == Step::test || manifest.requirements != sha256("");
+  const bool needs_ccache = with_compiler_cache && manifest.recipe.network &&
+                            context.ccache_remote.find("://") != std::string::npos;
   JobSpec spec{.manifest = manifest,
                .source_archive = sources.sound_archive(job.source.archive, progress),
-               .helpers = resolver.helpers_for(manifest, installs, with_ccache, progress),
+               .project = project_identity(fs::path(matrix_file).parent_path() / job.build->source,
+                                           progress.stop()),
+               .uses_compiler_cache = with_compiler_cache,
+               .helpers = resolver.helpers_for(manifest, installs, needs_ccache, progress),
                .timeout = (job.test != nullptr ? job.test->limits : job.build->limits).timeout};
   if (manifest.step == Step::build)
     spec.failed_tree = sha256(matrix_file + '\n' + job.build->id).substr(0, 16);

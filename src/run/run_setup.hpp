@@ -43,7 +43,8 @@ struct RunSetup {
   void take_snapshots();
   /// What a resolved job would be run with, but for its share of the machine. A repair takes the
   /// `job` of its build.
-  JobSpec spec_for(const Job& job, const Manifest& manifest, bool with_ccache, Progress& progress);
+  JobSpec spec_for(const Job& job, const Manifest& manifest, bool with_compiler_cache,
+                   Progress& progress);
 
   const std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
   const Matrix& matrix;

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "util/sha256.hpp"
+#include "base/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

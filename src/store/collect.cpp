@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "util/sha256.hpp"
+#include "base/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -5,8 +5,8 @@
 #include <fstream>
 
 #include "base/owned.hpp"
+#include "base/sha256.hpp"
 #include "base/text.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -1,7 +1,7 @@
 #include "store/live_runs.hpp"
 
 #include "base/error.hpp"
-#include "util/sha256.hpp"
+#include "base/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "util/sha256.hpp"
+#include "base/sha256.hpp"
 #include "wheel/zip.hpp"
 
 namespace wheelgrid {

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "base/error.hpp"
-#include "util/sha256.hpp"
+#include "base/sha256.hpp"
 #include "wheel/metadata.hpp"
 
 namespace wheelgrid {

@@ -1,7 +1,7 @@
 #include "agent/actions.hpp"
 #include "agent/activation.hpp"
+#include "agent/compile/launcher.hpp"
 #include "agent/discovery.hpp"
-#include "agent/launcher.hpp"
 #include "agent/routing.hpp"
 #include "support/fixture.hpp"
 
@@ -90,16 +90,22 @@ TEST_F(AgentTest, AMissingPythonIsAFaultOfTheToolchain) {
   EXPECT_THAT(Events::read(path("job")).last(Event::Kind::fault).text, HasSubstr("no Python 3.99"));
 }
 
-TEST_F(AgentTest, ALauncherCallsCcacheAndReportsWhatItDid) {
-  program("ccache", "echo \"$@\" >" + path("called").string() +
-                        "; printf '# src/a.c\\ncache_miss\\n' >$CCACHE_STATSLOG; exit 3");
-  write("cc", launcher_text("gcc", "/real/cc"));
+TEST_F(AgentTest, ALauncherCompilesOnceAndReportsWhatItDid) {
+  write("cc", launcher_text("gcc", "/usr/bin/cc"));
+  write("a.c", "int a = A;");
   fs::create_directory(path("job/cache"));
-  LauncherSettings{path("ccache"), "/objects", "/py", {}}.write(path("job"));
-
-  EXPECT_EQ(launch(path("cc"), {"-c", "src/a.c"}, {}, path("job")), 3);
-  EXPECT_THAT(read_file(path("called")), testing::StartsWith("/real/cc -c src/a.c -MD -MF "));
-  EXPECT_THAT(Events::read(path("job")).all(Event::Kind::cache_miss), ElementsAre("a.c"));
+  LauncherSettings{{path("objects")}, "", "/py"}.write(path("job"));
+  Strings results;
+  for (const char* flags : {"-DA=1", "-DA=1", "-DA=1 -DB", "-DA=2", "-DA=2 -O2", "-DA=2 -Wp,-P"}) {
+    Strings arguments = {"-c", path("a.c"), "-o", path("a.o")};
+    append(arguments, tokens(flags));
+    EXPECT_EQ(launch(path("cc"), arguments, {{"PATH", "/usr/bin:/bin"}}, path("job")), 0);
+    results.push_back(Events::read(path("job")).all().back().hint);
+  }
+  EXPECT_THAT(results, ElementsAre("new or changed", "", "it is the same once preprocessed",
+                                   "new or changed", "new or changed",
+                                   "left to plain gcc because of -Wp,-P"));
+  EXPECT_THAT(Events::read(path("job")).all(Event::Kind::cache_hit), ElementsAre("a.c", "a.c"));
   EXPECT_THAT(entries_of(path("job/cache/calls")), IsEmpty());
 }
 

@@ -1,7 +1,7 @@
 #include "base/owned.hpp"
 
+#include "base/sha256.hpp"
 #include "support/fixture.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -103,6 +103,54 @@ def test_a_kill_for_memory_halves_the_jobs_and_is_remembered(request, conda, eng
     assert attempts(conda, "default") == [2]
 
 
+@pytest.fixture
+def greedy(conda):
+    """Two compiles at once, whose assemblers take 300 MiB each."""
+    hog = "python -c 'import time; held = b\"x\" * (300 << 20); time.sleep(2)'"
+    conda.write("tools/as", f'#!/bin/sh\n{hog} && exec as "$@"\n')
+    (conda.folder / "tools/as").chmod(0o755)
+    conda.matrix("""
+        [build]
+        outputs = "*.o"
+        command = '''
+          cp -r tools $VIRTUAL_ENV; cd $WHEELGRID_OUT
+          cc -B$VIRTUAL_ENV/tools -DN=$N -c $WHEELGRID_PROJECT/a.c &
+          cc -B$VIRTUAL_ENV/tools -DN=$N -c $WHEELGRID_PROJECT/b.c; wait $!'''
+        env.N = 1
+    """)
+    for name in "ab":
+        conda.write(f"{name}.c", f"int {name} = N;")
+    return conda
+
+
+def test_a_step_that_runs_out_of_memory_is_tried_alone_and_then_gets_its_share(greedy):
+    options = ["-j", "2", "--memory", "500MiB", "--set=build.memory-per-job=10MiB"]
+    cell = greedy.build_one(*options)
+    assert greedy.run("logs", "default").count("trying it again alone") == 1
+    assert attempts(greedy, "default") == [2]
+    assert cell["compiler_cache"]["peak_memory"] > 300 << 20
+    assert greedy.build_one(*options, "--set=build.env.N=2")["compiler_cache"]["misses"] == 2
+    assert "alone" not in greedy.run("logs", "default")
+
+
+def test_a_step_that_cannot_fit_is_named(greedy):
+    cell = greedy.build_one("-j", "1", "--memory", "200MiB", code=1)
+    assert cell["reason"] == "oom"
+    assert re.match(r"[ab]\.c ran out of memory in the step compile, at \d+", cell["message"])
+
+
+def test_a_measured_peak_takes_the_place_of_the_guess(conda):
+    conda.write("a.c", "int a;")
+    conda.matrix(
+        "build = { accel = 'cu126', command = 'cc -c a.c -o $WHEELGRID_OUT/a.o', outputs = '*' }"
+    )
+    threads = []
+    for more in ([], [], ["--set=build.memory-per-job=4GiB"]):
+        conda.build("--force", "-j", "8", "--memory", "8GiB", *more)
+        threads += attempts(conda, "cu126")
+    assert threads == [2, 8, 2]
+
+
 def test_a_job_that_cannot_fit_is_oom_and_harms_no_other(quick):
     quick.matrix(f"""
         matrix.n = ["hog", "modest"]

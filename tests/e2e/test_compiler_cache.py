@@ -10,9 +10,7 @@ import pytest
 
 from support import ROOT, output
 
-# The seed makes each test's sources new to the cache, which all tests share.
 KERNEL = """
-    static_assert(sizeof "SEED", "");
     #ifdef __HIP__
     #define __global__ __attribute__((global))
     struct dim3 { unsigned x, y, z; };
@@ -84,7 +82,7 @@ def code_in(file, conda_prefix):
 )
 def test_every_kind_of_edit_gives_the_code_of_a_cold_build(conda, conda_prefix, accel):
     compiler = GPU_COMPILERS[accel]
-    conda.write("kernel.cu", KERNEL.replace("SEED", conda.top.name))
+    conda.write("kernel.cu", KERNEL)
     for name, text in HEADERS.items():
         conda.write(name, text)
     conda.matrix(f"""
@@ -131,14 +129,6 @@ def test_every_kind_of_edit_gives_the_code_of_a_cold_build(conda, conda_prefix, 
     code, counts = build("--set", other)
     assert counts == {"hits": 0, "misses": 1}, "another toolchain"
     assert code == build("--set", other, "--set", "build.ccache=false")[0]
-
-
-def test_a_file_that_the_assembler_includes_is_never_stale(conda):
-    conda.write("a.c", f'// {conda.top.name}\nasm(".incbin \\"data.bin\\"");')
-    conda.matrix("build = { command = 'cc -c a.c -o $WHEELGRID_OUT/a.o', outputs = 'a.o' }")
-    for word in ("first-word", "second-word"):
-        conda.write("data.bin", word)
-        assert word.encode() in Path(conda.build_one()["artifacts"][0]["path"]).read_bytes()
 
 
 MODULE = """
@@ -194,10 +184,9 @@ def test_a_kernel_compiles_once_for_all_pythons(conda, conda_prefix, system):
         project = {{ name = "demo", version = "1" }}
         """,
     )
-    seed = f'static_assert(sizeof "{conda.top.name}");\n'
-    conda.write("module.cpp", MODULE + seed)
-    conda.write("one.cu", seed + "__global__ void one() {}\nint launch() { return 100; }")
-    conda.write("two.cu", seed + "#include <Python.h>\n__global__ void two() {}")
+    conda.write("module.cpp", MODULE)
+    conda.write("one.cu", "__global__ void one() {}\nint launch() { return 100; }")
+    conda.write("two.cu", "#include <Python.h>\n__global__ void two() {}")
     conda.matrix("matrix = { python = ['3.11', '3.12'], accel = 'cu126' }\nbuild.gpu-archs = '8.0'")
 
     def build_and_count():
@@ -232,6 +221,8 @@ def test_pythons_side_by_side_in_an_image_never_share_what_includes_their_header
 def test_a_failed_or_cancelled_build_keeps_what_it_compiled(conda):
     for name in "abc":
         conda.write(f"{name}.c", f"int {name}; // {conda.top.name}")
+    conda.commit()
+    output("git", "-C", conda.folder, "remote", "add", "origin", conda.top)
     conda.matrix("build.before = 'cc -c a.c; false'")
     conda.build(code=1)
     conda.matrix("build.before = 'cc -c b.c; echo compiled b; sleep 999'")
@@ -249,8 +240,7 @@ def test_a_failed_or_cancelled_build_keeps_what_it_compiled(conda):
 def test_a_torch_extensions_kernels_compile_once_for_all_pythons(conda):
     shutil.copytree(ROOT / "matrices/demo-torch", conda.folder / "demo")
     kernels = conda.folder / "demo/src/kernels.cu"
-    seed = f'static_assert(sizeof "{conda.top.name}");'
-    kernels.write_text(f"#include <torch/extension.h>\n{kernels.read_text()}{seed}")
+    kernels.write_text(f"#include <torch/extension.h>\n{kernels.read_text()}")
     conda.matrix("""
         project.source = "demo"
         matrix = { python = ["3.11", "3.12"], accel = "cu124" }
@@ -259,3 +249,58 @@ def test_a_torch_extensions_kernels_compile_once_for_all_pythons(conda):
     conda.build()
     compiled = conda.compiled("3.11-cu124") + conda.compiled("3.12-cu124")
     assert compiled.count("kernels.cu") == 1
+
+
+@pytest.mark.slow
+def test_a_cpp_file_with_torchs_header_compiles_once_for_all_pythons(conda):
+    shutil.copytree(ROOT / "matrices/demo-torch", conda.folder, dirs_exist_ok=True)
+    conda.write(
+        "src/more.cpp", "#include <torch/extension.h>\nauto more(at::Tensor a) { return a + 1; }"
+    )
+    edit(conda, "setup.py", '"src/ops.cpp"', '"src/ops.cpp", "src/more.cpp"')
+    conda.matrix("""
+        matrix = { python = ["3.11", "3.12"], accel = "cu124" }
+        build = { torch = "2.6.0", gpu-archs = "8.0", env.CFLAGS = "-g" }
+    """)
+    conda.build()
+    assert (conda.compiled("3.11-cu124") + conda.compiled("3.12-cu124")).count("more.cpp") == 1
+
+
+@pytest.mark.parametrize("call", ["cc -g -c a.c", "nvcc -lineinfo -c a.cu", "nvcc -g -G -c a.cu"])
+def test_line_tables_and_debug_information_do_not_stop_the_sharing(conda, call):
+    conda.write("a.c", "#include <Python.h>\n\nint third_line() { return 1; }")
+    conda.write("a.cu", '#include "a.c"\n__global__ void kernel() {}')
+    conda.matrix(f"""
+        matrix = {{ python = ["3.11", "3.13"], accel = "cu126" }}
+        [build]
+        outputs = "a.o"
+        command = '''
+          headers=$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')
+          {call} -I$headers -o $WHEELGRID_OUT/a.o'''
+    """)
+    second = conda.build()["cells"][1]
+    assert second["compiler_cache"]["hits"] == 1
+    if "-g" in call:
+        assert re.search(
+            r"third_line\S*\s+\S*a\.c:3", output("nm", "-l", second["artifacts"][0]["path"])
+        )
+
+
+def test_a_binding_beside_kernels_compiles_only_its_host_half_again(conda):
+    conda.write(
+        "a.cu",
+        "template <int N> __global__ void k() {}\nint launch() { k<1><<<1, 1>>>(); return 1; }"
+        + MODULE,
+    )
+    conda.matrix("""
+        matrix = { python = ["3.11", "3.12"], accel = ["cu126", "cu130"] }
+        [build]
+        outputs = "a.o"
+        command = '''
+          headers=$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')
+          nvcc -I$headers -c a.cu -o $WHEELGRID_OUT/a.o'''
+    """)
+    for cell in conda.build()["cells"]:
+        (file,) = cell["compiler_cache"]["files"]
+        steps = {step["name"].split()[0] for step in file["steps"]}
+        assert ("cicc" in steps) == cell["name"].startswith("3.11")

@@ -87,7 +87,61 @@ def test_a_projects_own_targets_are_narrowed_and_never_widened(conda, conda_pref
     cell = conda.build_one()
     assert targets_of(conda, cell, conda_prefix) == {"sm_80", "sm_90"}
     assert "dropped sm_35 sm_70" in conda.run("logs", cell["name"])
-    assert "sm_89" in conda.build_one("--set=build.gpu-archs=['8.0', '8.9']", code=1)["message"]
+    assert "dropped sm_35 sm_70, which no card" in conda.run("build", "--force")
+    assert "sm_61" in conda.build_one("--set=build.gpu-archs=['6.1', '8.0']", code=1)["message"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "files", "kept"),
+    [
+        ("8.0 9.0", ["80 90", "80 90a"], "sm_80 sm_90 sm_90a"),
+        ("8.0 12.0", ["80 120", "80 120f"], "sm_80 sm_120 sm_120f"),
+        ("8.0 9.0", ["80 90", "80 80:compute_80"], "sm_80 sm_90 compute_80"),
+        ("9.0", ["90a"], "sm_90a"),
+        ("12.0 12.1", ["120f"], "sm_120f"),
+        ("10.0", ["80 100f:sm_100"], "sm_100f"),
+        ("10.0f", ["80 100f:sm_100"], "sm_100f"),
+    ],
+)
+def test_every_declared_card_keeps_code_in_every_file(conda, declared, files, kept):
+    script = []
+    for number, targets in enumerate(files):
+        conda.write(f"{number}.cu", KERNEL.replace("kernel", f"kernel{number}"))
+        pairs = [(*target.split(":"), f"sm_{target}")[:2] for target in targets.split()]
+        flags = " ".join(f"-gencode arch=compute_{arch},code={code}" for arch, code in pairs)
+        script.append(f"nvcc {flags} -Xcompiler -fPIC -c {number}.cu")
+    script.append("c++ -shared *.o -L$CUDA_HOME/lib64 -lcudart -o k.so")
+    conda.matrix(f"""
+        schema = 2
+        build = {{ accel = "cu130", gpu-archs = {declared.split()}, before = '{"; ".join(script)}' }}
+    """)
+    wheel = conda.build_one()["artifacts"][0]["path"]
+    card = declared.split()[-1].strip("f")
+    (report,) = conda.json("audit", wheel, "--gpu", card)["wheels"]
+    assert set(report["libraries"][0]["gpu_targets"]) == set(kept.split())
+    assert report["gpu"] == ("jit" if "compute" in kept else "native")
+
+
+def test_a_generic_amd_target_covers_its_cards(conda):
+    conda.write("k.hip", "#include <hip/hip_runtime.h>\n" + KERNEL)
+    flags = "-mcode-object-version=6 -nogpulib --offload-arch=gfx90a,gfx11-generic"
+    conda.matrix(f"""
+        schema = 2
+        build = {{ accel = "rocm6.1", gpu-archs = "gfx1100", before = "hipcc {flags} -shared -fPIC k.hip -o k.so" }}
+    """)
+    assert conda.build()["compiler_cache"]["dropped_targets"] == ["gfx90a"]
+
+
+def test_the_audit_says_when_only_some_kernels_run_on_a_card(conda):
+    conda.write("a.cu", KERNEL)
+    conda.write("b.cu", KERNEL.replace("kernel", "other"))
+    script = "nvcc -gencode arch=compute_80,code=sm_80 -Xcompiler -fPIC -c a.cu"
+    script += "; nvcc -gencode arch=compute_80,code=[sm_80,sm_90] -Xcompiler -fPIC -shared a.o b.cu -o k.so"
+    conda.matrix(f"{CUDA}build.before = '{script}'")
+    wheel = conda.build_one()["artifacts"][0]["path"]
+    assert "runs on A100 natively" in conda.run("audit", wheel, "--gpu", "A100")
+    said = conda.run("audit", wheel, "--gpu", "H100")
+    assert "only some of its kernels run on H100" in said and "natively" not in said
 
 
 def test_cmake_finds_the_cards_and_the_libraries_and_can_run_its_checks(conda, conda_prefix):

@@ -64,18 +64,14 @@ def test_a_remote_that_is_down_costs_one_warning(release, rclone):
         assert release.stderr.count("warning") == 1 and "remote cache" in release.stderr
 
 
-def test_compiled_objects_are_shared_through_ccaches_own_remote_storage(conda, rclone):
+def test_compiled_objects_are_shared_through_a_folder_or_a_url(conda, rclone):
     shutil.copytree(DEMO, conda.folder, dirs_exist_ok=True)
-    # The sandbox ignores these, but they give the toolchain a compiler cache of its own.
-    conda.matrix(f"""
-        build.container-args = '--label={conda.top.name}'
-        build.before = 'touch "$(sed -n 2p /wheelgrid/cache/settings)/{conda.top.name}"'
-    """)
+    conda.matrix("")
     remote = conda.top / "objects, 1"
 
     def hits(*options):
-        for mark in list(conda.cache.glob(f"ccache/*/{conda.top.name}")):
-            shutil.rmtree(mark.parent)
+        # In a new folder it is a new project, with nothing in its own cache.
+        conda.folder = conda.folder.rename(f"{conda.folder}+")
         return conda.build("--force", *options)["compiler_cache"]
 
     remote.mkdir()
@@ -83,9 +79,8 @@ def test_compiled_objects_are_shared_through_ccaches_own_remote_storage(conda, r
     assert hits("--remote-read-only")["hits"] == 0 and not contents(remote)
     compiled = hits()["misses"]
     assert compiled > 0 and hits("--remote-read-only")["hits"] == compiled
-    conda.write("unrelated.h", "")
-    reasons = [file["reason"] for file in hits("--remote-read-only")["files"]]
-    assert reasons == ["it is the same once preprocessed"] * compiled
+    with_variable = hits("--remote-read-only", "--set=build.env.OTHER=1")
+    assert with_variable["hits"] == len(with_variable["files"]) == compiled
     port = free_port()
     webdav = [rclone, "serve", "webdav", f"--addr=127.0.0.1:{port}", remote]
     with server(webdav, port, conda.top / "webdav.log") as url:

@@ -1,5 +1,5 @@
+#include "model/gpu_archs.hpp"
 #include "model/gpu_card.hpp"
-#include "model/gpu_target.hpp"
 #include "model/toolkit.hpp"
 #include "support/fixture.hpp"
 
@@ -19,7 +19,7 @@ TEST(TargetTest, AcceleratorsKeepTheVersionAsWritten) {
   }
 }
 
-TEST(GpuTargetTest, OneListGivesEachBuildSystemItsSpelling) {
+TEST(GpuArchsTest, OneListGivesEachBuildSystemItsSpelling) {
   const Variables cuda = gpu_variables(accel("cu128"), {"8.0", "9.0a", "12.0+PTX"});
   EXPECT_EQ(cuda.at("TORCH_CUDA_ARCH_LIST"), "8.0;9.0a;12.0+PTX");
   EXPECT_EQ(cuda.at("CUDAARCHS"), "80-real;90a-real;120");
@@ -41,6 +41,7 @@ TEST(GpuCardTest, KnowsWhatRunsWhere) {
   EXPECT_EQ(support("10.3", "sm_100a"), "no");
   EXPECT_EQ(support("10.3", "sm_100f"), "native");
   EXPECT_EQ(support("MI300X", "gfx942:xnack-"), "native");
+  EXPECT_EQ(support("gfx942:xnack+", "gfx942:xnack-"), "no");
   EXPECT_EQ(support("gfx1101", "gfx11-generic"), "native");
   EXPECT_EQ(support("gfx942", "gfx90a"), "no");
 }

@@ -1,7 +1,7 @@
 #include <set>
 
+#include "base/sha256.hpp"
 #include "support/project.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

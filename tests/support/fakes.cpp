@@ -6,10 +6,10 @@
 #include <memory>
 
 #include "agent/events.hpp"
+#include "base/sha256.hpp"
 #include "job/toolchain/layers.hpp"
 #include "model/format/locks.hpp"
 #include "store/source/pyproject.hpp"
-#include "util/sha256.hpp"
 #include "util/toml.hpp"
 #include "wheel/metadata.hpp"
 #include "wheel/name.hpp"

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "app/logs.hpp"
+#include "base/sha256.hpp"
 #include "publish/pages.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 

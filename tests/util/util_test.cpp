@@ -3,9 +3,9 @@
 
 #include <stop_token>
 
+#include "base/sha256.hpp"
 #include "support/fixture.hpp"
 #include "util/process.hpp"
-#include "util/sha256.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {

@@ -1,38 +1,85 @@
 #pragma once
 
-#include "agent/compile/pool.hpp"
-#include "agent/compile/preprocessed.hpp"
-#include "agent/compile/step_cache.hpp"
-#include "base/host.hpp"
+#include <list>
+
+#include "agent/compile/command_line.hpp"
+#include "agent/compile/python_use.hpp"
+#include "agent/compile/step_runner.hpp"
 
 namespace wheelgrid {
 
-/// What one call of a compiler works with.
-struct CompileContext {
+/// With this macro, a job's copy of Python.h first includes the C library in one order for all
+/// Pythons.
+constexpr const char* same_libc_macro = "__WHEELGRID_SAME_LIBC";
+
+/// One call of a compiler, as it is taken apart.
+///
+/// Its first steps ask the driver for its plan and run the preprocessor, with the call's own folder
+/// and variables. The later ones get only the preprocessed text, and are cached one by one.
+class Compile {
+ public:
+  /// The preprocessed text of one pass, for the host or for a GPU.
+  struct Pass {
+    Pass(std::string name, bool for_host, std::string text, const Places& places)
+        : file(std::move(name)),
+          is_host(for_host),
+          source(std::move(text), places),
+          python(guess_python_use(source)) {}
+
+    std::string file;
+    bool is_host;
+    Preprocessed source;
+    PythonUse python;
+  };
+
+  /// How much of Python an attempt leaves out.
+  enum class Hiding { everywhere, from_gpus, nowhere };
+
+  Compile(CommandLine call, Variables variables, Places places, StepRunner& runner)
+      : line(std::move(call)),
+        env(std::move(variables)),
+        steps(runner),
+        places_(std::move(places)) {}
+
+  [[nodiscard]] CompileStep first_step(std::string name, Strings command) const;
+  /// Its inputs are the files of `step_folder` that the command names.
+  [[nodiscard]] CompileStep later_step(std::string name, Strings command, Strings outputs) const;
+
+  /// Runs these side by side. Each writes one pass to its output, and the last is the host's.
+  void preprocess(std::vector<CompileStep> preprocessors, bool uses_gcc);
+  /// Throws NotUnderstood if gcc or clang would read the passes otherwise than the source.
+  void require_faithful_text() const;
+
+  /// Writes the files of the passes, and has `make` compile them. If that fails with Python out of
+  /// sight, and there are GPU passes to cache, it does both again with the whole text.
+  void attempt(const std::function<std::string()>& make);
+  /// What names the host's text, and is the same for all Pythons that share the attempt.
+  [[nodiscard]] std::string text_digest() const;
+  /// Copies the object to where the call wants it.
+  void deliver(const std::string& object, const std::string& output);
+
+  CommandLine line;
   Variables env;
-  fs::path scratch;                  // A folder of its own.
-  const StepCache* cache = nullptr;  // Null for none.
-  CorePool pool;
-  Places places;
+  StepRunner& steps;
+  std::list<Pass> passes;
+  Hiding hiding = Hiding::nowhere;
+  std::string messages;
+  /// Variables that the later steps get, beside those that any compiler may read.
+  Strings passed_on;
+
+ private:
+  [[nodiscard]] Preprocessed::Omissions omissions_of(const Pass& pass, bool hides) const;
+
+  Places places_;
 };
 
-struct Compiled {
-  int exit_code = 0;
-  bool is_hit = false;
-  std::string reason;  // For the hit, or for the compile.
-};
+// Each of these writes what the compiler would, or throws NotUnderstood or StepFailed.
 
-// Each of these takes the whole command, the compiler first, and writes what that would write.
-
-/// Runs it as it is, on a core of the pool.
-Compiled compile_plainly(const Strings& command, const CompileContext& context, std::string reason);
-/// Looks for the object of a C or C++ file by what the preprocessor makes of that.
-Compiled compile_host(const Strings& command, const CompileContext& context);
-/// Runs the steps of nvcc itself: each target's side by side, and each cached.
-Compiled compile_cuda(const Strings& command, const CompileContext& context);
-/// The same for clang's passes over a HIP file. Whatever else it offloads is compiled plainly.
-/// `depfile`, if any, gets the headers of every pass.
-Compiled compile_hip(const Strings& command, const std::string& depfile,
-                     const CompileContext& context);
+/// A C or C++ file.
+void compile_host(Compile& compile);
+/// The steps of nvcc, each target's side by side.
+void compile_cuda(Compile& compile);
+/// The same for clang's passes over a HIP file.
+void compile_hip(Compile& compile);
 
 }  // namespace wheelgrid

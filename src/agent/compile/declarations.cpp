@@ -52,8 +52,6 @@ std::vector<Tokens> outline_of(Tokens tokens) {
       at = after_group(tokens, at + 1);
     } else if (token.text == "[" && next == "[") {
       at = after_group(tokens, at);
-    } else if (token.text.starts_with('#')) {
-      ++at;
     } else {
       const std::size_t end = opens(token) ? after_group(tokens, at) : at + 1;
       outline.push_back(tokens.subspan(at, end - at));
@@ -74,8 +72,7 @@ bool has_parameters(const std::vector<Tokens>& outline) {
 
 void add_enumerators(Tokens body, std::vector<std::string_view>& names) {
   for (std::size_t at = 1; at < body.size(); ++at) {
-    if (body[at].is_word() && (body[at - 1].is_one_of({"{", ","}) || body[at - 1].text[0] == '#'))
-      names.push_back(body[at].text);
+    if (body[at].is_word() && body[at - 1].is_one_of({"{", ","})) names.push_back(body[at].text);
   }
 }
 
@@ -127,7 +124,6 @@ std::size_t scope_length(Tokens rest) {
 }
 
 std::optional<Declaration> first_declaration(Tokens rest) {
-  if (rest[0].text.starts_with('#')) return Declaration{rest.first(1), rest.first(1)};
   for (std::size_t at = 0; at < rest.size() && !closes(rest[at]);) {
     const std::size_t end = opens(rest[at]) ? after_group(rest, at) : at + 1;
     if (end > rest.size()) break;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "agent/compile/lexer.hpp"
@@ -8,7 +9,7 @@ namespace wheelgrid {
 
 using Tokens = std::span<const Token>;
 
-/// What stands at the level of a namespace: a function, a class, a variable or a #pragma. It is
+/// What stands at the level of a namespace: a function, a class or a variable. It is
 /// found by its brackets alone, with no knowledge of types.
 struct Declaration {
   Tokens tokens;

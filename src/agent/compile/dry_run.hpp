@@ -7,7 +7,7 @@ namespace wheelgrid {
 
 // For reading the commands that a compiler's driver says it would run.
 
-/// Says what of a call is beyond us. The call then goes to the compiler as it is.
+/// Says what of a call is beyond us. The compiler then gets the whole call.
 struct NotUnderstood : std::exception {
   explicit NotUnderstood(std::string thing) : cause(std::move(thing)) {}
   std::string cause;

@@ -1,176 +1,150 @@
+#include "agent/compile/compile.hpp"
 #include "agent/compile/hip_plan.hpp"
-#include "agent/compile/step_runner.hpp"
-#include "base/owned.hpp"
+#include "base/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
 
-void add_headers(const std::string& depfile, const std::string& headers) {
-  if (!depfile.empty())
-    Owned::requested(depfile).write(with_all_headers(read_file(depfile), headers));
+/// The names of the kernels that a host's object can launch, as the GPU's code has them. clang
+/// gives each a function on the host, whose name has a prefix.
+Strings kernels_launched_by(std::string_view object) {
+  constexpr std::string_view prefix = "__device_stub__";
+  Strings kernels;
+  for (std::size_t at = 0; (at = object.find(prefix, at)) != std::string_view::npos;
+       at += prefix.size()) {
+    const std::size_t start = object.rfind('\0', at) + 1;
+    const std::string_view before = object.substr(start, at - start);
+    const std::size_t mangled = before.find("_Z");
+    const std::size_t digits = before.find_last_not_of("0123456789") + 1;
+    const auto length = parse_natural(before.substr(digits));
+    if (mangled == std::string_view::npos || !length) continue;
+    const std::string_view rest = object.substr(at + prefix.size());
+    kernels.push_back(std::string(before.substr(mangled, digits - mangled)) +
+                      std::to_string(*length - static_cast<std::int64_t>(prefix.size())) +
+                      std::string(rest.substr(0, rest.find_first_of(std::string_view("\0.", 2)))));
+  }
+  return kernels;
 }
 
 class HipCompile {
  public:
-  HipCompile(const Strings& command, CompileContext context)
-      : context_(std::move(context)),
-        flags_(read_hip_flags({command.begin() + 1, command.end()})),
-        folder_(context_.scratch / "hip") {
-    if (context_.env.contains("CCC_OVERRIDE_OPTIONS")) throw NotUnderstood("CCC_OVERRIDE_OPTIONS");
-    fs::create_directory(folder_);
-    context_.env["TMPDIR"] = folder_;
-    Strings dry_run = command;
+  explicit HipCompile(Compile& compile) : compile_(compile) {
+    if (const Flag* flag = compile.line.find({Flag::Role::whole_call}))
+      throw NotUnderstood(flag->words[0]);
+    Strings dry_run = compile.line.command();
     dry_run.emplace_back("-###");
-    const Ran ran = run_step(dry_run, context_);
+    const Ran ran = compile.steps.run(compile.first_step("plan", dry_run));
     if (ran.exit_code != 0) throw NotUnderstood("an error of its driver");
-    plan_ = parse_hip_plan(ran.messages);
-    for (HipPlan::Target& target : plan_.targets) {
-      target.compile = without_dependencies(target.compile);
-      check_files(target.compile);
-      check_files(target.link);
-    }
-    check_files(without_dependencies(plan_.host));
+    plan_ = parse_hip_plan(ran.errors, step_folder);
+    compile.messages += plan_.messages;
   }
 
-  Compiled run(const std::string& depfile) {
-    preprocess(depfile);
-    plan_.host = without_dependencies(plan_.host);
-    return steps_.make_object(value_of(plan_.host, "-o"), object_keys(), sources_.back(),
-                              [&] { return compile(); });
+  void run() {
+    std::vector<CompileStep> preprocessors;
+    for (const HipPlan::Target& target : plan_.targets)
+      preprocessors.push_back(preprocessor_of(target.name, target.compile));
+    preprocessors.push_back(preprocessor_of("host", plan_.host));
+    compile_.preprocess(std::move(preprocessors), false);
+    compile_.require_faithful_text();
+    try {
+      compile_.attempt([&] { return compile(); });
+    } catch (const StepFailed& failed) {
+      if (glob_matches("back-end *", failed.step)) throw;
+      // From the source, clang explains an error better, and some warnings are not given.
+      throw NotUnderstood("an error of its step " + failed.step);
+    }
+    compile_.deliver(file_of("host", ".o"), value_of(plan_.host, "-o"));
   }
 
  private:
-  [[nodiscard]] bool is_temporary(const std::string& word) const {
-    return word.find(folder_.string()) != std::string::npos;
+  static std::string file_of(const std::string& pass, const char* ending) {
+    return std::string(step_folder) + '/' + pass + ending;
   }
 
-  void check_files(const Strings& command) const {
-    Strings words = without_options({command.begin() + 1, command.end()},
-                                    {"-o", "-include", "-main-file-name"});
-    std::erase_if(words, [&](const std::string& word) {
-      return word == plan_.host.back() || is_temporary(word);
-    });
-    refuse_other_files(words, context_.places);
+  /// Every pass would write the list of dependencies, and the host's comes last.
+  [[nodiscard]] CompileStep preprocessor_of(const std::string& pass, const Strings& command) const {
+    using enum Flag::Role;
+    CommandLine line = CommandLine(Driver::clang, command).without({makes_object, output});
+    if (pass != "host")
+      line = line.without({lists_dependencies, depfile, dependency_target, phony_dependencies});
+    CompileStep step = compile_.first_step("preprocess " + pass, line.command());
+    step.outputs = {file_of(pass, ".ii")};
+    append(step.command, {"-E", "-o", step.outputs[0]});
+    return step;
   }
 
-  [[nodiscard]] const Strings& pass(std::size_t index) const {
-    return index < plan_.targets.size() ? plan_.targets[index].compile : plan_.host;
+  /// clang names a file by a hash of all its arguments. Only the host's object makes that name
+  /// public, so the targets can do with one that outlasts any edit.
+  [[nodiscard]] Strings front_end(const std::string& pass, const Strings& command) const {
+    CommandLine line = CommandLine(Driver::clang, command).after_preprocessor();
+    const bool sets_id = line.has(Flag::Role::unit_id) && !compile_.line.has(Flag::Role::unit_id);
+    Strings words = (sets_id ? line.without({Flag::Role::unit_id}) : line).command();
+    if (sets_id) {
+      std::string identity = value_of(command, "-main-file-name");
+      if (pass == "host") identity = compile_.text_digest();
+      // An object that has no code for its flags may still be linked beside another of its source.
+      for (const Flag& flag : compile_.line.flags) {
+        if (pass == "host" && flag.name == "-D") identity += '\n' + flag.value;
+      }
+      words.push_back("-cuid=" + sha256(identity).substr(0, 16));
+    }
+    append(words, {"-Wfatal-errors", "-undef", "-x", "hip-cpp-output", file_of(pass, ".ii")});
+    return words;
   }
 
-  /// The host's pass also writes the dependency file.
-  void preprocess(const std::string& depfile) {
-    sources_.resize(plan_.targets.size() + 1);
+  [[nodiscard]] std::string run_step(const std::string& name, Strings command,
+                                     const std::string& output) const {
+    if (!contains(command, output) && name != "bundle") append(command, {"-o", output});
+    return compile_.steps.restore_or_run(compile_.later_step(name, std::move(command), {output}));
+  }
+
+  /// The bitcode between the two ends holds no host code, so an edit of that stops there.
+  [[nodiscard]] std::string compile_target(const HipPlan::Target& target) const {
+    const std::string bitcode = file_of(target.name, ".bc");
+    Strings front = CommandLine(Driver::clang, front_end(target.name, target.compile))
+                        .without({Flag::Role::makes_object})
+                        .command();
+    append(front, {"-emit-llvm-bc", "-emit-llvm-uselists", "-disable-llvm-passes"});
+    std::string messages = run_step("front-end " + target.name, front, bitcode);
+
+    CommandLine back = CommandLine(Driver::clang, target.compile)
+                           .after_preprocessor()
+                           .without({Flag::Role::unit_id});
+    std::erase_if(back.flags, [](const Flag& flag) { return flag.name.starts_with("-mlink-"); });
+    Strings command = back.command();
+    append(command, {"-x", "ir", bitcode});
+    messages += run_step("back-end " + target.name, command, value_of(target.compile, "-o"));
+    return messages + run_step("link " + target.name, target.link, value_of(target.link, "-o"));
+  }
+
+  void require_kernels() const {
+    const Strings kernels = kernels_launched_by(read_file(file_of("host", ".o")));
+    for (const HipPlan::Target& target : plan_.targets) {
+      const std::string code = read_file(value_of(target.link, "-o"));
+      for (const std::string& kernel : kernels) {
+        if (code.find(kernel + ".kd") == std::string::npos)
+          throw StepFailed("host", {.exit_code = 1});
+      }
+    }
+  }
+
+  [[nodiscard]] std::string compile() const {
     std::vector<StepRunner::Work> works;
-    for (std::size_t index = 0; index < sources_.size(); ++index) {
-      works.emplace_back([this, index] {
-        const fs::path text = folder_ / (std::to_string(index) + ".i");
-        const std::string messages = steps_.execute(as_preprocessor(pass(index), text));
-        sources_[index] = Preprocessed(read_file(text), context_);
-        return messages;
-      });
-    }
-    try {
-      steps_.side_by_side(works);
-    } catch (const StepFailed&) {
-      throw NotUnderstood("an error of the preprocessor");
-    }
-    Strings headers;
-    for (const Preprocessed& source : sources_) {
-      if (!source.names_real_files()) throw NotUnderstood("its line markers");
-      if (assembler_reads_files(source.text)) throw NotUnderstood(".incbin or .include");
-      append(headers, source.files);
-    }
-    add_headers(depfile, join(headers, "\n"));
+    for (const HipPlan::Target& target : plan_.targets)
+      works.emplace_back([&] { return compile_target(target); });
+    std::string messages = compile_.steps.side_by_side(works);
+    messages += run_step("bundle", plan_.bundle, value_of(plan_.host, "-fcuda-include-gpubinary"));
+    messages += run_step("host", front_end("host", plan_.host), file_of("host", ".o"));
+    if (compile_.hiding == Compile::Hiding::from_gpus) require_kernels();
+    return messages;
   }
 
-  /// The names of its own files are new each time, and reach no result.
-  [[nodiscard]] Strings key_of(const Strings& command) const {
-    Strings words = without_options(command, {"-o"});
-    std::erase_if(words, [&](const std::string& word) {
-      return is_temporary(word) ||
-             (!flags_.records_source && glob_matches("-f*-compilation-dir=*", word));
-    });
-    return {"hip", describe_program(command[0], context_), pack(words)};
-  }
-
-  [[nodiscard]] bool is_shared(std::size_t index) const {
-    const bool is_host = index == plan_.targets.size();
-    return !flags_.records_source &&
-           sources_[index].depends_on_python_at_most(is_host ? PythonUse::Extent::nothing
-                                                             : PythonUse::Extent::host_code);
-  }
-
-  [[nodiscard]] Strings key_of_pass(std::size_t index, bool shared) const {
-    const Preprocessed& source = sources_[index];
-    Strings key = key_of(pass(index));
-    append(key, project_texts(source, context_.places));
-    append(key, shared && source.python ? Strings{"shared", source.python->text}
-                                        : Strings{"exact", source.text});
-    return key;
-  }
-
-  [[nodiscard]] std::optional<ObjectKeys> object_keys() const {
-    if (context_.cache == nullptr) return std::nullopt;
-    Strings common = key_of(plan_.bundle);
-    for (const HipPlan::Target& target : plan_.targets) append(common, key_of(target.link));
-    ObjectKeys keys{common, common};
-    for (std::size_t index = 0; index < sources_.size(); ++index) {
-      append(keys.exact, key_of_pass(index, false));
-      if (!is_shared(index)) keys.shared.clear();
-      if (!keys.shared.empty()) append(keys.shared, key_of_pass(index, true));
-    }
-    return keys;
-  }
-
-  std::string compile_target(std::size_t index) {
-    const HipPlan::Target& target = plan_.targets[index];
-    const std::string object = value_of(target.compile, "-o");
-    const std::string messages = steps_.execute_or_restore(
-        target.compile, {object}, [&] { return key_of_pass(index, is_shared(index)); });
-    return messages + steps_.execute_or_restore(target.link, {value_of(target.link, "-o")}, [&] {
-      Strings key = key_of(target.link);
-      key.push_back(read_file(object));
-      return key;
-    });
-  }
-
-  std::string compile() {
-    std::vector<StepRunner::Work> works;
-    for (std::size_t index = 0; index < plan_.targets.size(); ++index)
-      works.emplace_back([this, index] { return compile_target(index); });
-    plan_.messages += steps_.side_by_side(works);
-    plan_.messages += steps_.execute(plan_.bundle);
-    return plan_.messages + steps_.execute(plan_.host);
-  }
-
-  CompileContext context_;
-  HostFlags flags_;
-  fs::path folder_;
+  Compile& compile_;
   HipPlan plan_;
-  std::vector<Preprocessed> sources_;  // Of each target, and then of the host.
-  StepRunner steps_{context_};
 };
-
-Compiled compile_all_passes(const Strings& command, const std::string& depfile,
-                            CompileContext context, const std::string& reason) {
-  const fs::path headers = context.scratch / "headers";
-  context.env["CC_PRINT_HEADERS"] = "1";
-  context.env["CC_PRINT_HEADERS_FILE"] = headers;
-  const Compiled compiled = compile_plainly(command, context, reason);
-  if (compiled.exit_code == 0 && fs::exists(headers)) add_headers(depfile, read_file(headers));
-  return compiled;
-}
 
 }  // namespace
 
-Compiled compile_hip(const Strings& command, const std::string& depfile,
-                     const CompileContext& context) {
-  try {
-    return HipCompile(command, context).run(depfile);
-  } catch (const NotUnderstood& refusal) {
-    return compile_all_passes(command, depfile, context,
-                              "left to plain clang because of " + refusal.cause);
-  }
-}
+void compile_hip(Compile& compile) { HipCompile(compile).run(); }
 
 }  // namespace wheelgrid

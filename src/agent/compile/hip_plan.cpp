@@ -1,5 +1,7 @@
 #include "agent/compile/hip_plan.hpp"
 
+#include <map>
+
 #include "base/files.hpp"
 
 namespace wheelgrid {
@@ -21,9 +23,33 @@ bool is_target(const HipPlan::Target& target) {
          !value_of(target.link, "-o").empty();
 }
 
+std::string name_of(const Strings& pass) {
+  std::string name = value_of(pass, "-target-cpu");
+  for (const std::string& word : pass) {
+    if (matches_any(word, {"[+-]xnack", "[+-]sramecc"})) name += word;
+  }
+  return name;
+}
+
+void name_files_by_target(HipPlan& plan, const std::string& folder) {
+  std::map<std::string, std::string> names = {
+      {value_of(plan.host, "-fcuda-include-gpubinary"), folder + "/bundle"}};
+  std::vector<Strings*> commands = {&plan.bundle, &plan.host};
+  for (HipPlan::Target& target : plan.targets) {
+    names[value_of(target.compile, "-o")] = folder + '/' + target.name + ".o";
+    names[value_of(target.link, "-o")] = folder + '/' + target.name + ".out";
+    commands.insert(commands.end(), {&target.compile, &target.link});
+  }
+  for (Strings* command : commands) {
+    for (std::string& word : *command) {
+      for (const auto& [old, name] : names) word = replace_all(word, old, name);
+    }
+  }
+}
+
 }  // namespace
 
-HipPlan parse_hip_plan(const std::string& dry_run) {
+HipPlan parse_hip_plan(const std::string& dry_run, const std::string& folder) {
   HipPlan plan;
   std::vector<Strings> commands;
   for (const std::string& line : tokens(dry_run, "\n")) {
@@ -39,50 +65,13 @@ HipPlan parse_hip_plan(const std::string& dry_run) {
   plan.host = commands.back();
   plan.bundle = commands.end()[-2];
   for (std::size_t at = 0; at + 2 < commands.size(); at += 2)
-    plan.targets.push_back({commands[at], commands[at + 1]});
+    plan.targets.push_back({name_of(commands[at]), commands[at], commands[at + 1]});
   if (!std::all_of(plan.targets.begin(), plan.targets.end(), is_target) ||
       !runs(plan.bundle, "clang-offload-bundler*") || !is_pass(plan.host) ||
       !contains(plan.host, "-fcuda-include-gpubinary"))
     throw NotUnderstood("its steps");
+  name_files_by_target(plan, folder);
   return plan;
-}
-
-HostFlags read_hip_flags(const Strings& arguments) {
-  Strings rest;
-  for (std::size_t at = 0; at < arguments.size(); ++at) {
-    const std::string& word = arguments[at];
-    const std::string next = at + 1 < arguments.size() ? arguments[at + 1] : "";
-    if ((word == "-x" && next == "hip") || (word == "-mllvm" && next.starts_with("-amdgpu-"))) {
-      ++at;
-    } else if (!matches_any(word, {"-xhip", "[!-@]*.hip", "[!-@]*.cu", "--offload-arch=*",
-                                   "--cuda-gpu-arch=*", "--offload-compress", "-cuid=*",
-                                   "-nogpuinc", "-nogpulib", "--rocm-path=*", "--hip-path=*",
-                                   "--hip-version=*", "--hip-device-lib-path=*", "--hip-link",
-                                   "--driver-mode=g++", "--gcc-toolchain=*", "--gcc-install-dir=*",
-                                   "--gpu-max-threads-per-block=*"})) {
-      rest.push_back(word);
-    }
-  }
-  HostFlags flags = read_host_flags(rest);
-  if (!flags.unknown.empty()) throw NotUnderstood(flags.unknown);
-  return flags;
-}
-
-Strings without_dependencies(const Strings& pass) {
-  Strings rest = without_options(pass, {"-dependency-file", "-MT"});
-  std::erase_if(
-      rest, [](const std::string& word) { return word == "-sys-header-deps" || word == "-MP"; });
-  return rest;
-}
-
-Strings as_preprocessor(const Strings& pass, const std::string& output) {
-  Strings command = without_options(pass, {"-o"});
-  std::erase_if(command, [](const std::string& word) {
-    return word == "-emit-obj" || word == "-emit-llvm-bc";
-  });
-  // Its warnings come again from the compile.
-  append(command, {"-E", "-w", "-o", output});
-  return command;
 }
 
 }  // namespace wheelgrid

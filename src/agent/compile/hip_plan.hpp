@@ -2,14 +2,15 @@
 
 #include <vector>
 
+#include "agent/compile/command_line.hpp"
 #include "agent/compile/dry_run.hpp"
-#include "agent/compile/host_flags.hpp"
 
 namespace wheelgrid {
 
 /// What `clang -###` has printed for one HIP file.
 struct HipPlan {
   struct Target {
+    std::string name;  // gfx90a, or gfx90a+xnack
     Strings compile;
     Strings link;
   };
@@ -20,15 +21,7 @@ struct HipPlan {
   Strings host;
 };
 
-HipPlan parse_hip_plan(const std::string& dry_run);
-
-/// Throws NotUnderstood unless each argument is known to read and write no file of its own.
-HostFlags read_hip_flags(const Strings& arguments);
-
-/// A pass of clang without the options by which it lists its dependencies.
-Strings without_dependencies(const Strings& pass);
-
-/// The pass that only preprocesses, into `output`.
-Strings as_preprocessor(const Strings& pass, const std::string& output);
+/// The files between the steps are moved into `folder`, and named after their targets.
+HipPlan parse_hip_plan(const std::string& dry_run, const std::string& folder);
 
 }  // namespace wheelgrid

@@ -1,64 +1,72 @@
-#include "agent/compile/host_flags.hpp"
-#include "agent/compile/step.hpp"
+#include "agent/compile/compile.hpp"
+#include "agent/compile/dry_run.hpp"
 
 namespace wheelgrid {
 namespace {
 
-ObjectKeys host_keys(const Strings& command, const HostFlags& flags, const Preprocessed& source,
-                     const CompileContext& context) {
-  Strings common = {"host", describe_program(command[0], context), pack(flags.deciding)};
-  if (flags.records_source) {
-    append(common,
-           {fs::current_path(), pack(without_options(command, {"-o", "-MF", "-MT", "-MQ"}))});
-  }
-  append(common, project_texts(source, context.places));
-  ObjectKeys keys{.exact = common};
-  append(keys.exact, {"exact", source.text});
-  if (!flags.records_source && source.depends_on_python_at_most(PythonUse::Extent::nothing)) {
-    keys.shared = common;
-    append(keys.shared, {"shared", source.python->text});
-  }
-  return keys;
+void require_one_c_file(const Compile& compile) {
+  using enum Flag::Role;
+  const CommandLine& line = compile.line;
+  if (const Flag* flag = line.find({whole_call, unknown, other_input, offload_arch}))
+    throw NotUnderstood(flag->words[0]);
+  if (compile.env.contains("CCC_OVERRIDE_OPTIONS")) throw NotUnderstood("CCC_OVERRIDE_OPTIONS");
+  const std::string written_in = line.value(language);
+  if (std::ranges::count(line.flags, source, &Flag::role) != 1)
+    throw NotUnderstood("its several sources");
+  if (line.find({source, language})->role != source ||
+      (written_in.empty() ? matches_any(line.value(source), {"*.[sS]"})
+                          : written_in != "c" && written_in != "c++"))
+    throw NotUnderstood("its language");
 }
 
-std::string reason_to_compile(const HostFlags& flags, const Preprocessed& source) {
-  if (!source.python) return "new or changed";
-  if (!source.python->reason.empty())
-    return "new or changed for this Python: " + source.python->reason;
-  return flags.records_source ? "new or changed for this Python: it has -g or -flto"
-                              : "new or changed";
+Strings preprocessor_of(const CommandLine& line, const std::string& object,
+                        const std::string& text) {
+  using enum Flag::Role;
+  Strings command = line.without({output, makes_object}).command();
+  append(command, {"-E", "-o", text});
+  // Or the text would not show that a precompiled header stands in for a header.
+  if (line.driver == Driver::gcc) command.emplace_back("-fpch-preprocess");
+  if (!line.has(lists_dependencies)) return command;
+  if (!line.has(dependency_target)) append(command, {"-MQ", object});
+  if (!line.has(depfile)) append(command, {"-MF", fs::path(object).replace_extension("d")});
+  return command;
 }
 
 }  // namespace
 
-Compiled compile_host(const Strings& command, const CompileContext& context) {
-  if (context.cache == nullptr) return compile_plainly(command, context, {});
-  const HostFlags flags = read_host_flags({command.begin() + 1, command.end()});
-  const auto plainly = [&](const std::string& cause) {
-    return compile_plainly(command, context, "new or changed; not shared because of " + cause);
-  };
-  if (!flags.unknown.empty()) return plainly(flags.unknown);
-  if (context.env.contains("CCC_OVERRIDE_OPTIONS")) return plainly("CCC_OVERRIDE_OPTIONS");
+void compile_host(Compile& compile) {
+  require_one_c_file(compile);
+  const CommandLine& line = compile.line;
+  const fs::path source = line.value(Flag::Role::source);
+  const std::string stem = std::string(step_folder) + '/' + source.stem().string();
+  // By these endings, `c++` takes a C file for C++ as it would have.
+  const std::string text = stem + (source.extension() == ".c" ? ".i" : ".ii");
+  const std::string object = stem + ".o";
+  const std::string output = line.has(Flag::Role::output) ? line.value(Flag::Role::output)
+                                                          : fs::path(object).filename().string();
 
-  // This also writes the dependency file, which a hit would leave out.
-  const fs::path text = context.scratch / "source.i";
-  Strings preprocess = without_options(command, {"-o"});
-  std::erase(preprocess, "-c");
-  append(preprocess, {"-E", "-o", text});
-  if (contains(command, "-MD") && !flags.names_target) append(preprocess, {"-MQ", flags.output});
-  if (run_step(preprocess, context).exit_code != 0 || !fs::exists(text))
-    return plainly("an error of the preprocessor");
-  const Preprocessed source(read_file(text), context);
-  if (assembler_reads_files(source.text)) return plainly(".incbin or .include");
-  if (!source.names_real_files()) return plainly("its line markers");
+  CompileStep preprocessor = compile.first_step("preprocess", preprocessor_of(line, output, text));
+  preprocessor.outputs = {text};
+  compile.preprocess({preprocessor}, line.driver == Driver::gcc);
+  compile.require_faithful_text();
 
-  const ObjectKeys keys = host_keys(command, flags, source, context);
-  if (const auto hit = restore_object(keys, flags.output, *context.cache)) return *hit;
-  const Ran ran = run_step(command, context);
-  File::standard_error().write(ran.messages);
-  std::string reason = reason_to_compile(flags, source);
-  if (ran.exit_code == 0) reason += keep_object(keys, flags.output, ran.messages, *context.cache);
-  return {.exit_code = ran.exit_code, .reason = reason};
+  Strings command = line.after_preprocessor().command();
+  // An error is left to the plain compiler, so the first is enough.
+  command.emplace_back("-Wfatal-errors");
+  // clang would expand its own macros again.
+  if (line.driver == Driver::clang) append(command, {"-Qunused-arguments", "-Xclang", "-undef"});
+  if (const std::string language = line.value(Flag::Role::language); !language.empty())
+    append(command, {"-x", language == "c" ? "cpp-output" : "c++-cpp-output"});
+  append(command, {text, "-o", object});
+  try {
+    compile.attempt([&] {
+      return compile.steps.restore_or_run(compile.later_step("compile", command, {object}));
+    });
+  } catch (const StepFailed&) {
+    // From the source, the compiler explains an error better, and some warnings are not given.
+    throw NotUnderstood("an error in its preprocessed text");
+  }
+  compile.deliver(object, output);
 }
 
 }  // namespace wheelgrid

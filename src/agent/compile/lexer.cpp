@@ -1,7 +1,5 @@
 #include "agent/compile/lexer.hpp"
 
-#include <map>
-
 namespace wheelgrid {
 namespace {
 
@@ -54,35 +52,28 @@ bool Token::is_word() const {
   return is_word_letter(text[0]) && !is_digit(text[0]) && text.back() != '"';
 }
 
-std::optional<Lexed> lex(std::string_view text) {
-  Lexed lexed{.files = {{}}};
-  std::map<std::string, int> numbers;
-  int file = 0;
-  int line = 1;
-  for (std::size_t at = 0; at < text.size();) {
-    const char first = text[at];
-    if (first == ' ' || (first >= '\t' && first <= '\r')) {
-      line += static_cast<int>(first == '\n');
-      ++at;
-      continue;
-    }
+bool lex(std::string_view text, std::vector<Token>& tokens) {
+  for (std::size_t at = 0; (at = text.find_first_not_of(" \t\n\v\f\r", at)) != no_end;) {
     const std::string_view rest = text.substr(at);
     const std::size_t length =
-        first == '#' ? std::min(rest.find('\n'), rest.size()) : token_length(rest);
-    if (length == no_end) return std::nullopt;
-    const std::string_view piece = rest.substr(0, length);
+        rest[0] == '#' ? std::min(rest.find('\n'), rest.size()) : token_length(rest);
+    if (length == no_end) return false;
+    // A pragma is no part of a declaration.
+    if (rest[0] != '#') tokens.push_back({rest.substr(0, length)});
     at += length;
-    if (const auto marker = parse_line_marker(piece)) {
-      const auto [entry, is_new] = numbers.emplace(marker->file, lexed.files.size());
-      if (is_new) lexed.files.push_back(*marker);
-      file = entry->second;
-      line = marker->line - 1;
-      continue;
-    }
-    lexed.tokens.push_back({piece, file, line});
-    if (piece.back() == '"') line += static_cast<int>(std::count(piece.begin(), piece.end(), '\n'));
   }
-  return lexed;
+  return true;
+}
+
+std::size_t line_length(std::string_view text) {
+  const std::size_t first_end = std::min(text.find('\n'), text.size());
+  if (text.substr(0, first_end).find("R\"") == no_end || text.starts_with("# ")) return first_end;
+  std::size_t at = 0;
+  while (at < text.size() && text[at] != '\n') {
+    const std::size_t length = token_length(text.substr(at));
+    at += length == no_end ? 1 : length;
+  }
+  return at;
 }
 
 }  // namespace wheelgrid

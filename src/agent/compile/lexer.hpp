@@ -1,16 +1,13 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "agent/compile/preprocessed.hpp"
+#include "base/text.hpp"
 
 namespace wheelgrid {
 
 struct Token {
-  std::string_view text;  // A whole line, for a #pragma.
-  int file = 0;           // Counts into `Lexed::files`.
-  int line = 0;
+  std::string_view text;
 
   [[nodiscard]] bool is_word() const;
   [[nodiscard]] bool is_one_of(std::initializer_list<std::string_view> texts) const {
@@ -18,13 +15,11 @@ struct Token {
   }
 };
 
-struct Lexed {
-  std::vector<LineMarker> files;  // The first marker of each.
-  std::vector<Token> tokens;
-};
-
-/// Splits preprocessed C or C++, which must outlive the result. Empty for a text that has
+/// Adds the tokens of preprocessed C or C++, which must outlive them. False for a text that has
 /// comments, digraphs or a literal with no end.
-std::optional<Lexed> lex(std::string_view text);
+bool lex(std::string_view text, std::vector<Token>& tokens);
+
+/// The length of the first line of such a text, without its end. A raw string may hold line ends.
+std::size_t line_length(std::string_view text);
 
 }  // namespace wheelgrid

@@ -1,215 +1,171 @@
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <map>
 #include <set>
 
-#include "agent/compile/host_flags.hpp"
+#include "agent/compile/compile.hpp"
 #include "agent/compile/nvcc_plan.hpp"
-#include "agent/compile/step_runner.hpp"
-#include "base/error.hpp"
 #include "base/owned.hpp"
 
 namespace wheelgrid {
 namespace {
 
-/// The steps write the paths of their files into the object. Through a descriptor that they
-/// inherit, every compile has its own folder under the same path.
-class KeepFolder {
- public:
-  static constexpr int descriptor = 200;
-  static constexpr const char* path = "/proc/self/fd/200";
+/// A file's name as make reads it.
+std::string make_escape(std::string_view file) {
+  return replace_all(replace_all(replace_all(file, " ", "\\ "), "#", "\\#"), "$", "$$");
+}
 
-  explicit KeepFolder(const fs::path& folder) {
-    fs::create_directory(folder);
-    if (::fcntl(descriptor, F_GETFD) != -1 ||
-        ::dup2(File(folder, O_RDONLY | O_DIRECTORY).descriptor(), descriptor) != descriptor)
-      throw NotUnderstood("a descriptor that is in use");
-  }
-  KeepFolder(KeepFolder&&) = delete;
-  ~KeepFolder() { ::close(descriptor); }
-};
+std::size_t count_in(std::string_view text, std::string_view word) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = text.find(word, at)) != std::string_view::npos; at += word.size())
+    ++count;
+  return count;
+}
+
+/// The host's half gives each kernel template a body that launches nothing, and the GPU's half
+/// replaces it for each instance that it has. This makes the assembler refuse any that is left.
+void forbid_missing_kernels(const std::string& host_half) {
+  constexpr std::string_view idle_body = "{ ::cudaLaunchKernel(0, 0, 0, 0, 0, 0);}";
+  const std::string text = read_file(host_half);
+  if (count_in(text, idle_body) != count_in(text, "void __wrapper__device_stub_"))
+    throw StepFailed("cudafe++", {.exit_code = 1});
+  Owned::requested(host_half).write(
+      replace_all(text, idle_body, R"({ __asm__ volatile(".error \"a kernel is missing\""); })"));
+}
 
 class CudaCompile {
  public:
-  CudaCompile(const Strings& command, CompileContext context)
-      : context_(std::move(context)),
-        flags_(read_nvcc_flags({command.begin() + 1, command.end()}, context_.env)) {
-    Strings dry_run = {command[0], "--dryrun", "--keep", "--keep-dir", KeepFolder::path};
-    append(dry_run, flags_.arguments);
-    const Ran ran = run_step(dry_run, context_);
+  explicit CudaCompile(Compile& compile)
+      : compile_(compile), all_flags_(with_hidden_flags(compile.line, compile.env)) {
+    if (const Flag* flag = all_flags_.find({Flag::Role::whole_call}))
+      throw NotUnderstood(flag->words[0]);
+    Strings dry_run = compile.line.command();
+    dry_run.insert(dry_run.begin() + 1, {"--dryrun", "--keep", "--keep-dir", step_folder});
+    const Ran ran = compile.steps.run(compile.first_step("plan", dry_run));
     if (ran.exit_code != 0) throw NotUnderstood("an error of nvcc --dryrun");
-    plan_ = parse_nvcc_plan(ran.messages, KeepFolder::path);
-    for (const auto& [name, value] : plan_.variables) context_.env[name] = value;
-    host_ = read_host_flags({plan_.host.begin() + 1, plan_.host.end()});
-    output_ = plan_.host.back();
-    if (plan_.host.end()[-2] != "-o") throw NotUnderstood("the steps of this toolkit");
-    for_each_step([&](const NvccStep& step) { check_files(step.command); });
-    check_files(plan_.fatbinary);
+    plan_ = parse_nvcc_plan(ran.output + ran.errors, step_folder);
+    compile.messages += plan_.messages;
+    for (const auto& [name, value] : plan_.variables) {
+      compile.env[name] = value;
+      compile.passed_on.push_back(name);
+    }
   }
 
-  Compiled run() {
+  void run() {
+    const CommandLine host(Driver::gcc, plan_.host);
+    if (const Flag* flag = host.find({Flag::Role::whole_call, Flag::Role::lists_dependencies}))
+      throw NotUnderstood(flag->words[0]);
     preprocess();
-    write_dependencies();
-    write_module_id();
-    return steps_.make_object(output_, object_keys(), sources_.at(plan_.cudafe.input),
-                              [&] { return compile(); });
+    const std::string output = host.value(Flag::Role::output);
+    write_dependencies(output);
+    const std::string object = std::string(step_folder) + "/host.o";
+    try {
+      compile_.attempt([&] { return compile(host_command(host, object), object); });
+    } catch (const StepFailed& failed) {
+      // Any other step has had just what nvcc would give it.
+      if (failed.step == "host" || compile_.passes.back().source.includes_python())
+        throw NotUnderstood("an error of its step " + failed.step);
+      throw;
+    }
+    compile_.deliver(object, output);
   }
 
  private:
   using Work = StepRunner::Work;
 
-  void for_each_step(const std::function<void(const NvccStep&)>& visit) const {
-    visit(plan_.cudafe);
-    for (const NvccPlan::Target& target : plan_.targets) {
-      visit(target.cicc);
-      std::for_each(target.ptxas.begin(), target.ptxas.end(), visit);
-    }
-  }
-
-  void check_files(const Strings& command) const {
-    refuse_other_files(without_options({command.begin() + 1, command.end()},
-                                       {"--orig_src_file_name", "--orig_src_path_name"}),
-                       context_.places);
-  }
-
   void preprocess() {
-    std::vector<Work> works;
-    for (const NvccStep& step : plan_.preprocessors) {
-      works.emplace_back([this, &step, &source = sources_[step.outputs[0]]] {
-        const std::string messages = steps_.execute(step.command);
-        source = Preprocessed(read_file(step.outputs[0]), context_);
-        if (source.files.empty()) throw NotUnderstood("its line markers");
-        return messages;
-      });
+    std::vector<CompileStep> steps;
+    for (const NvccStep& each : plan_.preprocessors) {
+      const bool is_host = each.outputs[0] == plan_.cudafe.input;
+      CompileStep step = compile_.first_step(
+          "preprocess " + (is_host ? "host" : fs::path(each.outputs[0]).stem().string()),
+          each.command);
+      step.outputs = each.outputs;
+      steps.insert(is_host ? steps.end() : steps.begin(), std::move(step));
     }
-    try {
-      plan_.messages += steps_.side_by_side(works);
-    } catch (const StepFailed&) {
-      // Should our folder be the cause, nvcc succeeds; if not, it soon says the same.
-      throw NotUnderstood("an error of the preprocessor");
-    }
+    const auto is_gccs = [](const std::string& word) { return word.starts_with("--gnu_version="); };
+    compile_.preprocess(std::move(steps), std::ranges::any_of(plan_.cudafe.command, is_gccs) &&
+                                              !contains(plan_.cudafe.command, "--clang"));
   }
 
-  void write_dependencies() const {
+  void write_dependencies(const std::string& output) const {
     if (plan_.depfile.empty()) return;
-    std::string rule =
-        (flags_.dependency_target.empty() ? output_ : flags_.dependency_target) + " :";
+    const std::string target = all_flags_.value(Flag::Role::dependency_target);
+    std::string rule = (target.empty() ? output : target) + " :";
     std::string phony;
     std::set<std::string> seen;
-    for (const auto& [name, source] : sources_) {
-      for (const std::string& file : source.files) {
-        if (!seen.insert(file).second) continue;
-        rule += (seen.size() > 1 ? " \\\n    " : " ") + make_escape(file);
-        if (flags_.lists_phony_targets && seen.size() > 1)
-          phony += '\n' + make_escape(file) + ":\n";
+    for (const Compile::Pass& pass : compile_.passes) {
+      for (const Preprocessed::Inclusion& inclusion : pass.source.inclusions()) {
+        if (inclusion.file.starts_with('<') || !seen.insert(inclusion.file).second) continue;
+        rule += (seen.size() > 1 ? " \\\n    " : " ") + make_escape(inclusion.file);
+        if (all_flags_.has(Flag::Role::phony_dependencies) && seen.size() > 1)
+          phony += '\n' + make_escape(inclusion.file) + ":\n";
       }
     }
     Owned::requested(plan_.depfile).write(rule + '\n' + phony);
+    compile_.steps.totals.trace.written.insert(plan_.depfile);
   }
 
   /// The symbols of an unnamed namespace hold it, and are global. So it must differ whenever two
   /// objects do, since one source may be compiled twice for one library.
-  void write_module_id() {
-    const Preprocessed& host = sources_.at(plan_.cudafe.input);
-    const Strings identity = {plan_.source,
-                              host.depends_on_python_at_most(PythonUse::Extent::host_code)
-                                  ? host.python->text
-                                  : without_line_markers(host.text)};
+  void write_module_id() const {
     std::string name = fs::path(plan_.source).filename();
-    std::replace_if(
-        name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-    const std::string id = stable_id(identity);
-    module_id_ =
-        '_' + id.substr(0, 8) + '_' + std::to_string(name.size()) + '_' + name + '_' + id.substr(8);
-    write_file(plan_.module_id, module_id_);
+    std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+    const std::string id = compile_.text_digest();
+    Owned::requested(plan_.module_id)
+        .write('_' + id.substr(0, 8) + '_' + std::to_string(name.size()) + '_' + name + '_' +
+               id.substr(8, 8));
   }
 
-  [[nodiscard]] bool has_device_flag(std::initializer_list<std::string> flags) const {
-    return std::any_of(flags.begin(), flags.end(), [&](const std::string& flag) {
-      return contains(plan_.targets[0].cicc.command, flag);
+  /// By now it includes nothing but a header of the toolkit.
+  [[nodiscard]] Strings host_command(CommandLine host, const std::string& object) const {
+    const auto includes = plan_.variables.find("INCLUDES");
+    std::erase_if(host.flags, [&](const Flag& flag) {
+      return flag.role == Flag::Role::output ||
+             (flag.role == Flag::Role::include_folder && includes != plan_.variables.end() &&
+              (!flag.value.starts_with('/') ||
+               includes->second.find(flag.value) == std::string::npos));
     });
+    Strings command = host.command();
+    append(command, {"-o", object});
+    return command;
   }
 
-  [[nodiscard]] Strings key_of(const Strings& command) const {
-    const bool has_paths = host_.records_source || has_device_flag({"-g", "-generate-line-info"});
-    return {describe_program(command[0], context_), pack(command),
-            contains(command, plan_.module_id) ? module_id_ : "",
-            has_paths ? fs::current_path().string() : ""};
+  [[nodiscard]] std::string run_step(const std::string& name, const NvccStep& step) const {
+    return compile_.steps.restore_or_run(compile_.later_step(name, step.command, step.outputs));
   }
 
-  [[nodiscard]] std::optional<ObjectKeys> object_keys() const {
-    if (context_.cache == nullptr || !host_.unknown.empty() ||
-        assembler_reads_files(sources_.at(plan_.cudafe.input).text))
-      return std::nullopt;
-    Strings common = key_of(plan_.fatbinary);
-    append(common, {describe_program(plan_.host[0], context_), pack(host_.deciding)});
-    // The stub of a kernel is compiled as it is, and so these reach it.
-    for (const std::string& word : plan_.host) {
-      if (word.starts_with("-D")) common.push_back(word);
-    }
-    for_each_step([&](const NvccStep& step) { append(common, key_of(step.command)); });
-    ObjectKeys keys{common, common};
-    bool is_shared = !host_.records_source && !has_device_flag({"-g"});
-    for (const auto& [name, source] : sources_) {
-      append(keys.exact, {"exact", source.text});
-      is_shared = is_shared && source.depends_on_python_at_most(PythonUse::Extent::nothing);
-      if (is_shared) append(keys.shared, {"shared", source.python->text});
-    }
-    if (!is_shared) keys.shared.clear();
-    return keys;
-  }
-
-  std::string execute_or_restore(const NvccStep& step, bool is_device_pass = false) {
-    return steps_.execute_or_restore(step.command, step.outputs, [&] {
-      Strings key = key_of(step.command);
-      if (is_device_pass && !has_device_flag({"-g"}) &&
-          sources_.at(step.input).depends_on_python_at_most(PythonUse::Extent::host_code)) {
-        append(key, {"shared", sources_.at(step.input).python->text});
-      } else {
-        append(key, {"exact", read_file(step.input)});
-      }
-      return key;
-    });
-  }
-
-  std::string compile_target(const NvccPlan::Target& target) {
-    const std::string messages = execute_or_restore(target.cicc, true);
+  [[nodiscard]] std::string compile_target(const NvccPlan::Target& target) const {
+    const std::string messages =
+        run_step("cicc " + value_of(target.cicc.command, "-arch"), target.cicc);
     std::vector<Work> works;
-    for (const NvccStep& ptxas : target.ptxas)
-      works.emplace_back([&] { return execute_or_restore(ptxas); });
-    return messages + steps_.side_by_side(works);
+    for (const NvccStep& ptxas : target.ptxas) {
+      const std::string arch =
+          CommandLine(Driver::nvcc, ptxas.command).value(Flag::Role::gpu_architecture);
+      works.emplace_back([&, arch] { return run_step("ptxas " + arch, ptxas); });
+    }
+    return messages + compile_.steps.side_by_side(works);
   }
 
-  std::string compile() {
+  [[nodiscard]] std::string compile(const Strings& host, const std::string& object) const {
+    write_module_id();
     std::vector<Work> works;
     for (const NvccPlan::Target& target : plan_.targets)
       works.emplace_back([&] { return compile_target(target); });
-    works.emplace_back([&] { return execute_or_restore(plan_.cudafe); });
-    plan_.messages += steps_.side_by_side(works);
-    plan_.messages += steps_.execute(plan_.fatbinary);
-    return plan_.messages + steps_.execute(plan_.host);
+    works.emplace_back([&] { return run_step("cudafe++", plan_.cudafe); });
+    std::string messages = compile_.steps.side_by_side(works);
+    if (compile_.hiding == Compile::Hiding::from_gpus)
+      forbid_missing_kernels(plan_.cudafe.outputs[0]);
+    messages += run_step("fatbinary", plan_.fatbinary);
+    CompileStep last = compile_.later_step("host", host, {object});
+    append(last.inputs, {plan_.stub, plan_.fatbinary.outputs[0]});
+    return messages + compile_.steps.restore_or_run(last);
   }
 
-  CompileContext context_;
-  NvccFlags flags_;
+  Compile& compile_;
+  CommandLine all_flags_;
   NvccPlan plan_;
-  HostFlags host_;
-  std::string output_;
-  std::string module_id_;
-  std::map<std::string, Preprocessed> sources_;
-  StepRunner steps_{context_};
 };
 
 }  // namespace
 
-Compiled compile_cuda(const Strings& command, const CompileContext& context) {
-  try {
-    const KeepFolder folder(context.scratch / "nvcc");
-    return CudaCompile(command, context).run();
-  } catch (const NotUnderstood& refusal) {
-    return compile_plainly(command, context, "left to plain nvcc because of " + refusal.cause);
-  }
-}
+void compile_cuda(Compile& compile) { CudaCompile(compile).run(); }
 
 }  // namespace wheelgrid

@@ -1,13 +1,27 @@
 #include "agent/compile/nvcc_plan.hpp"
 
 #include <map>
+#include <set>
 #include <utility>
 
-#include "agent/compile/host_flags.hpp"
 #include "base/files.hpp"
+#include "base/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
+
+/// `arguments` without these options and the value that follows each.
+Strings without_options(const Strings& arguments, const Strings& options) {
+  Strings rest;
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    if (contains(options, arguments[at])) {
+      ++at;
+    } else {
+      rest.push_back(arguments[at]);
+    }
+  }
+  return rest;
+}
 
 std::string value_after(const Strings& words, const std::string& option) {
   std::string value = value_of(words, option);
@@ -49,8 +63,12 @@ void add_step(NvccPlan& plan, Strings command, const std::string& folder) {
                      [&](const auto& each) { return each.cicc.outputs[0] == step.input; });
     if (target == plan.targets.end()) throw NotUnderstood("the input of ptxas");
     target->ptxas.push_back(step);
-  } else if (program == "fatbinary" && plan.fatbinary.empty()) {
-    plan.fatbinary = command;
+  } else if (program == "fatbinary" && plan.fatbinary.command.empty()) {
+    constexpr std::string_view option = "--embedded-fatbin=";
+    plan.fatbinary.command = command;
+    for (const std::string& word : command) {
+      if (word.starts_with(option)) plan.fatbinary.outputs = {word.substr(option.size())};
+    }
   } else if (contains(command, "-E")) {
     plan.preprocessors.push_back({command, {}, {value_after(command, "-o")}});
   } else if (contains(command, "-c") && plan.host.empty()) {
@@ -66,7 +84,7 @@ void check_plan(const NvccPlan& plan) {
     return std::any_of(plan.preprocessors.begin(), plan.preprocessors.end(),
                        [&](const NvccStep& maker) { return maker.outputs[0] == step.input; });
   };
-  if (plan.targets.empty() || plan.fatbinary.empty() || plan.host.empty() ||
+  if (plan.targets.empty() || plan.fatbinary.outputs.empty() || plan.host.empty() ||
       !is_made(plan.cudafe) ||
       !std::all_of(plan.targets.begin(), plan.targets.end(),
                    [&](const NvccPlan::Target& target) { return is_made(target.cicc); }))
@@ -76,7 +94,7 @@ void check_plan(const NvccPlan& plan) {
 /// nvcc leaves the target out of a name where there is only one. A second would change the key.
 void name_files_by_target(NvccPlan& plan, const std::string& folder) {
   std::map<std::string, std::string> names;
-  std::vector<NvccStep*> steps = {&plan.cudafe};
+  std::vector<NvccStep*> steps = {&plan.cudafe, &plan.fatbinary};
   for (NvccStep& step : plan.preprocessors) steps.push_back(&step);
   for (NvccPlan::Target& target : plan.targets) {
     const Strings& cicc = steps.emplace_back(&target.cicc)->command;
@@ -89,12 +107,13 @@ void name_files_by_target(NvccPlan& plan, const std::string& folder) {
     for (NvccStep& ptxas : target.ptxas) {
       Strings options = without_options(ptxas.command, {"-o"});
       std::erase(options, ptxas.input);
-      names[ptxas.outputs[0]] = start + '.' + stable_id(options) + ".cubin";
+      names[ptxas.outputs[0]] = start + '.' + sha256(join(options, "\n")).substr(0, 16) + ".cubin";
       steps.push_back(&ptxas);
     }
   }
   const std::string stub = folder + '/' + value_after(plan.cudafe.command, "--stub_file_name");
   if (!names.contains(stub)) throw NotUnderstood("the steps of this toolkit");
+  plan.stub = names[stub];
   names[fs::path(stub).filename()] = fs::path(names[stub]).filename();
   names[plan.cudafe.outputs[0]] =
       folder + '/' + fs::path(plan.source).stem().string() + ".cudafe1.cpp";
@@ -111,7 +130,6 @@ void name_files_by_target(NvccPlan& plan, const std::string& folder) {
     std::for_each(step->outputs.begin(), step->outputs.end(), give_name);
     give_name(step->input);
   }
-  std::for_each(plan.fatbinary.begin(), plan.fatbinary.end(), give_name);
   std::for_each(plan.host.begin(), plan.host.end(), give_name);
 }
 
@@ -140,56 +158,22 @@ NvccPlan parse_nvcc_plan(const std::string& dry_run, const std::string& folder) 
   return plan;
 }
 
-NvccFlags read_nvcc_flags(const Strings& arguments, const Variables& env) {
-  // The pool decides how many steps run at once.
-  NvccFlags flags{.arguments = arguments};
-  std::erase_if(flags.arguments, [](const std::string& word) {
-    return matches_any(word, {"--threads=*", "-t=*", "-t[0-9]*"});
-  });
-  Strings words = flags.arguments;
+CommandLine with_hidden_flags(CommandLine line, const Variables& env) {
+  const auto add = [&](const std::string& text) {
+    const CommandLine more(Driver::nvcc, tokens("nvcc " + text, " \t\r\n\"'"));
+    line.flags.insert(line.flags.end(), more.flags.begin(), more.flags.end());
+  };
   for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
-    if (env.contains(name)) append(words, tokens(env.at(name)));
+    if (env.contains(name)) add(env.at(name));
   }
-  constexpr std::size_t most_words = 100000;
-  for (std::size_t at = 0; at < words.size(); ++at) {
-    const std::string word = words[at];
-    const std::string next = at + 1 < words.size() ? words[at + 1] : "";
-    if (matches_any(word, {"-X*", "--*-options"}) && !contains(word, '=') && !contains(word, ',')) {
-      ++at;
-    } else if (matches_any(word, {"--options-file", "-optf"}) && fs::is_regular_file(next) &&
-               words.size() < most_words) {
-      append(words, tokens(read_file(next), " \t\r\n\"'"));
-    } else if (matches_any(word, {"-MT", "--dependency-target-name"})) {
-      flags.dependency_target = next;
-    } else if (matches_any(word, {"-MP", "--generate-dependency-targets"})) {
-      flags.lists_phony_targets = true;
-    } else if (matches_any(word, {"-keep*",
-                                  "--keep",
-                                  "--keep-dir*",
-                                  "*-save-temps",
-                                  "-v",
-                                  "--verbose",
-                                  "*-dryrun",
-                                  "-time*",
-                                  "--time*",
-                                  "-clean*",
-                                  "--clean*",
-                                  "*-in-ptx",
-                                  "*-time-trace*",
-                                  "-odir*",
-                                  "--output-directory*",
-                                  "-objtemp",
-                                  "--objdir*",
-                                  "-MT=*",
-                                  "--dependency-target-name=*",
-                                  "--options-file*",
-                                  "-optf*",
-                                  "-MMD"}) &&
-               !word.ends_with("-keep-device-functions")) {
-      throw NotUnderstood(word);
+  std::set<std::string> files;
+  for (std::size_t at = 0; at < line.flags.size(); ++at) {
+    if (line.flags[at].role != Flag::Role::options_file) continue;
+    for (const std::string& file : tokens(line.flags[at].value, ",")) {
+      if (fs::is_regular_file(file) && files.insert(file).second) add(read_file(file));
     }
   }
-  return flags;
+  return line;
 }
 
 }  // namespace wheelgrid

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/compile/command_line.hpp"
 #include "agent/compile/dry_run.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
@@ -28,24 +29,19 @@ struct NvccPlan {
   std::string depfile;
   std::string source;     // As an absolute path.
   std::string module_id;  // The file, which is for us to write.
+  std::string stub;       // The output of a cicc that the host's half includes.
 
   std::vector<NvccStep> preprocessors;
   NvccStep cudafe;
   std::vector<Target> targets;
-  Strings fatbinary;
+  NvccStep fatbinary;
   Strings host;
 };
 
 /// `folder` is the --keep-dir. A target's files get names that do not depend on the other targets.
 NvccPlan parse_nvcc_plan(const std::string& dry_run, const std::string& folder);
 
-/// What nvcc takes from its arguments, its files of options and its variables together.
-struct NvccFlags {
-  Strings arguments;  // For the dry run.
-  std::string dependency_target;
-  bool lists_phony_targets = false;
-};
-
-NvccFlags read_nvcc_flags(const Strings& arguments, const Variables& env);
+/// The call with the flags that nvcc also takes from its variables and its files of options.
+CommandLine with_hidden_flags(CommandLine line, const Variables& env);
 
 }  // namespace wheelgrid

@@ -1,6 +1,8 @@
 #include "agent/compile/pool.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <thread>
@@ -10,46 +12,92 @@
 namespace wheelgrid {
 namespace {
 
-/// Locks one of `count` ranges of `size` bytes, of which the first is at `start`.
-bool lock_one(const File& file, std::uint64_t start, std::uint64_t size, std::uint64_t count) {
-  for (std::uint64_t next = 0; next < count; ++next) {
-    struct flock range{};
-    range.l_type = F_WRLCK;
-    range.l_start = static_cast<off_t>(start + next * size);
-    range.l_len = static_cast<off_t>(size);
+// The file has a byte for each core, one for whoever is next in line for memory, and the memory.
+constexpr std::uint64_t next_in_line = 1U << 20U;
+constexpr std::uint64_t first_of_memory = next_in_line + 1;
+
+struct flock range_of(short type, std::uint64_t start, std::uint64_t size) {
+  struct flock range{};
+  range.l_type = type;
+  range.l_start = static_cast<off_t>(start);
+  range.l_len = static_cast<off_t>(size);
+  return range;
+}
+
+/// Locks the first `size` bytes that are free between `start` and `end`, and says where.
+std::optional<std::uint64_t> lock_free_range(const File& file, std::uint64_t start,
+                                             std::uint64_t end, std::uint64_t size) {
+  while (start + size <= end) {
+    struct flock range = range_of(F_WRLCK, start, size);
     // A filesystem that has no locks bounds nothing, and must not stop the build.
     if (::fcntl(file.descriptor(), F_OFD_SETLK, &range) == 0 ||
         (errno != EAGAIN && errno != EACCES))
-      return true;
+      return start;
+    if (::fcntl(file.descriptor(), F_OFD_GETLK, &range) != 0) break;
+    if (range.l_type != F_UNLCK) start = static_cast<std::uint64_t>(range.l_start + range.l_len);
   }
-  return false;
+  return std::nullopt;
+}
+
+template <typename Condition>
+void wait_until(const Condition& is_met, const std::stop_token& stop) {
+  while (!stop.stop_requested() && !is_met())
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  if (stop.stop_requested()) throw Cancelled();
 }
 
 }  // namespace
 
-std::optional<Slot> Slot::try_take(const CorePool& pool) {
-  Slot slot;
-  if (pool.file.empty()) return slot;
-  if (pool.own_cores > 0 && !lock_one(slot.locks_.emplace_back(pool.own_file, O_RDWR | O_CREAT), 0,
-                                      1, static_cast<std::uint64_t>(pool.own_cores)))
-    return std::nullopt;
-  const File& shared = slot.locks_.emplace_back(pool.file, O_RDWR | O_CREAT);
-  const auto cores = static_cast<std::uint64_t>(std::max(pool.cores, 1));
-  // What wants more than there is runs alone, rather than never.
-  const std::uint64_t memory = std::min(pool.memory_per_step, pool.memory);
-  constexpr std::uint64_t most_tried = 4096;
-  if (!lock_one(shared, 0, 1, cores) ||
-      (memory > 0 && !lock_one(shared, cores, memory, std::min(pool.memory / memory, most_tried))))
-    return std::nullopt;
-  return slot;
+bool Slot::take_core(const CorePool& pool) {
+  const auto take_one = [&](const std::string& file, int cores) {
+    return lock_free_range(locks_.emplace_back(file, O_RDWR | O_CREAT), 0,
+                           static_cast<std::uint64_t>(cores), 1);
+  };
+  if (pool.own_cores == 0 || take_one(pool.own_file, pool.own_cores))
+    core_ = take_one(pool.file, std::max(pool.cores, 1));
+  if (!core_) locks_.clear();
+  return core_.has_value();
 }
 
-Slot Slot::take(const CorePool& pool, const std::stop_token& stop) {
-  while (!stop.stop_requested()) {
-    if (auto slot = try_take(pool)) return std::move(*slot);
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+void Slot::pin() const {
+  cpu_set_t allowed;
+  struct stat pool{};
+  if (!core_ || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0 ||
+      ::fstat(locks_.back().descriptor(), &pool) != 0)
+    return;
+  // Each run starts its count somewhere else.
+  std::uint64_t place = (*core_ + pool.st_ino) % static_cast<std::uint64_t>(CPU_COUNT(&allowed));
+  for (std::size_t processor = 0; processor < CPU_SETSIZE; ++processor) {
+    if (CPU_ISSET(processor, &allowed) && place-- != 0) CPU_CLR(processor, &allowed);
   }
-  throw Cancelled();
+  ::sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+bool Slot::take_memory(const CorePool& pool, std::uint64_t memory) const {
+  const std::uint64_t size = std::min(memory, pool.memory);
+  if (size == 0) return true;
+  // The place in line is kept while waiting, or small steps would never let a large one in.
+  const File& file = locks_.back();
+  if (!lock_free_range(file, next_in_line, first_of_memory, 1) ||
+      !lock_free_range(file, first_of_memory, first_of_memory + pool.memory, size))
+    return false;
+  struct flock place = range_of(F_UNLCK, next_in_line, 1);
+  ::fcntl(file.descriptor(), F_OFD_SETLK, &place);
+  return true;
+}
+
+std::optional<Slot> Slot::try_take(const CorePool& pool, std::uint64_t memory) {
+  Slot slot;
+  if (pool.file.empty() || (slot.take_core(pool) && slot.take_memory(pool, memory))) return slot;
+  return std::nullopt;
+}
+
+Slot Slot::take(const CorePool& pool, std::uint64_t memory, const std::stop_token& stop) {
+  Slot slot;
+  if (pool.file.empty()) return slot;
+  wait_until([&] { return slot.take_core(pool); }, stop);
+  wait_until([&] { return slot.take_memory(pool, memory); }, stop);
+  return slot;
 }
 
 }  // namespace wheelgrid

@@ -16,20 +16,29 @@ struct CorePool {
   std::uint64_t memory = 0;
 
   // These are of one job.
-  std::uint64_t memory_per_step = 0;
+  std::uint64_t memory_per_step = 0;  // For a step that has never run.
   std::string own_file;
-  int own_cores = 0;  // 0: as many as are free.
+  int own_cores = 0;              // 0: as many as are free.
+  bool is_memory_stated = false;  // Then no step gets less than `memory_per_step`.
 };
 
-/// A core, and the memory for one step of a compile.
+/// A core, and the memory for one step of a compile. What wants more than there is runs alone.
 class Slot {
  public:
-  static std::optional<Slot> try_take(const CorePool& pool);
+  static std::optional<Slot> try_take(const CorePool& pool, std::uint64_t memory);
   /// Throws Cancelled when `stop` fires.
-  static Slot take(const CorePool& pool, const std::stop_token& stop = {});
+  static Slot take(const CorePool& pool, std::uint64_t memory, const std::stop_token& stop = {});
+
+  /// Keeps this thread, and the programs that it starts, on one processor that no other slot of the
+  /// run would choose. The thread should end with the slot.
+  void pin() const;
 
  private:
+  bool take_core(const CorePool& pool);
+  [[nodiscard]] bool take_memory(const CorePool& pool, std::uint64_t memory) const;
+
   std::vector<File> locks_;
+  std::optional<std::uint64_t> core_;
 };
 
 }  // namespace wheelgrid

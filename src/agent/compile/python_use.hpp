@@ -4,7 +4,8 @@
 
 namespace wheelgrid {
 
-/// How much of a file that includes Python.h can differ from one Python to the next.
+/// A guess at how much of a file needs Python's headers. It only chooses the text to try: that text
+/// is what is compiled and hashed, and the compiler rejects it if something is missing.
 struct PythonUse {
   enum class Extent {
     nothing,
@@ -12,15 +13,13 @@ struct PythonUse {
     anything,
   };
 
-  Extent extent = Extent::anything;
-  /// The file without the Python's part. Where two Pythons give the same text, all beyond `extent`
-  /// compiles to the same code. It is for keys alone, and would not compile.
-  std::string text;
-  std::string reason;  // Why `extent` is no less.
+  Extent extent = Extent::nothing;
+  std::string name;                      // The first of Python's that it uses.
+  std::vector<std::string_view> pieces;  // The declarations that must go with the headers.
+  std::string declared;                  // The names that those declare.
 };
 
-/// Follows the names of Python and of pybind11 through a preprocessed file. It goes by spelling,
-/// and so finds uses that are none; those only cost a compile.
-PythonUse find_python_use(std::string_view text, const Places& places);
+/// It goes by spelling, and so finds uses that are none. Those only cost a compile.
+PythonUse guess_python_use(const Preprocessed& source);
 
 }  // namespace wheelgrid

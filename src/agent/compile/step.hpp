@@ -1,55 +1,62 @@
 #pragma once
 
-#include <stop_token>
+#include <functional>
+#include <map>
+#include <set>
 
-#include "agent/compile/compile.hpp"
-#include "agent/compile/python_use.hpp"
+#include "base/files.hpp"
+#include "base/host.hpp"
+#include "base/step_cost.hpp"
+#include "base/text.hpp"
 
 namespace wheelgrid {
 
+/// The steps of a compile write the paths of their files into the object. Through a descriptor that
+/// they inherit, every compile has its own folder under this same path.
+constexpr int step_descriptor = 200;
+constexpr const char* step_folder = "/proc/self/fd/200";
+
+/// Marks the processes of a step, for whoever must free memory by killing one.
+constexpr const char* step_variable = "WHEELGRID_STEP";
+
+/// One run of a program, with all that it is given. Its only other variables are that one and
+/// TMPDIR.
+struct CompileStep {
+  std::string name;  // For people, such as "cicc compute_80". It is in no key.
+  Strings command;
+  Variables env;
+  fs::path folder;
+  Strings inputs;  // These two are files of `step_folder`.
+  Strings outputs;
+  /// For a step that gets fewer variables than the call has: whether a program can do with those.
+  std::function<bool(const std::string&)> may_run;
+  /// It stops so often to be watched that it is quicker on the very processor of its watcher.
+  bool opens_many_files = false;
+};
+
+/// What a step has found out for itself, and what it has left outside `step_folder`.
+struct Trace {
+  std::map<std::string, std::string> answers;  // To the questions of FileStates.
+  std::set<std::string> written;
+  std::set<std::string> programs;  // Those that it ran. They are among the answers too.
+  bool reads_clock = false;
+  std::string doubt;  // Why this may not be all, if so.
+
+  /// For steps that have made one result together.
+  void add(const Trace& more);
+};
+
+/// What a step gave, beside its files.
 struct Ran {
   int exit_code = 0;
-  std::string messages;
+  std::string output;
+  std::string errors;
+  std::uint64_t peak_memory = 0;
+  Trace trace;
 };
 
-/// Runs one program on a core of the pool. Throws Cancelled if `stop` fires before it starts.
-Ran run_step(const Strings& command, const CompileContext& context,
-             const std::stop_token& stop = {});
-
-/// What tells a program from another of its name, given that the toolchain is the same.
-std::string describe_program(const std::string& name, const CompileContext& context);
-
-/// The result of the preprocessor.
-struct Preprocessed {
-  Preprocessed() = default;
-  Preprocessed(std::string whole, const CompileContext& context);
-
-  std::string text;
-  Strings files;
-  std::optional<PythonUse> python;  // If it includes a header of Python's.
-
-  /// Whether it has line markers, and each of `files` is there.
-  [[nodiscard]] bool names_real_files() const;
-  [[nodiscard]] bool depends_on_python_at_most(PythonUse::Extent extent) const {
-    return python && python->extent <= extent;
-  }
-};
-
-/// The project's own files among those of `source`. A compiler that reads them, and not the
-/// preprocessed text, sees other columns.
-Strings project_texts(const Preprocessed& source, const Places& places);
-
-/// The keys of one object: `exact` for this very text, and `shared`, if any, for all Pythons.
-struct ObjectKeys {
-  Strings exact;
-  Strings shared;
-};
-
-/// Writes the object and repeats its messages, if the cache has it.
-std::optional<Compiled> restore_object(const ObjectKeys& keys, const fs::path& output,
-                                       const StepCache& cache);
-/// Returns what to add to the reason for the compile.
-std::string keep_object(const ObjectKeys& keys, const fs::path& output, const std::string& messages,
-                        const StepCache& cache);
+inline bool is_step_file(const std::string& path) {
+  return path.starts_with(std::string(step_folder) + '/');
+}
 
 }  // namespace wheelgrid

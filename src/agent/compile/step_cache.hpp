@@ -1,41 +1,37 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
-#include "base/files.hpp"
-#include "base/host.hpp"
-#include "base/text.hpp"
+#include "agent/compile/file_states.hpp"
+#include "agent/compile/step.hpp"
+#include "agent/compile/storage.hpp"
 
 namespace wheelgrid {
 
-/// Keeps the files that a step of a compile has made, under all that decided them.
+/// Decides what is stored, and what is a hit. Nothing else does either.
+///
+/// A key is the hash of a step's value. Under it lie results, each with the trace of the run that
+/// made it. A result is used only while every question in its trace has the same answer. A whole
+/// call of a compiler is a step too, whose trace is that of all its parts.
 class StepCache {
  public:
-  virtual ~StepCache() = default;
-  [[nodiscard]] virtual std::optional<Strings> find(const Strings& key) const = 0;
-  virtual void keep(const Strings& key, const Strings& files) const = 0;
-};
+  /// The first storage is the nearest. With none, nothing is found or kept.
+  StepCache(std::vector<std::unique_ptr<Storage>> storages, std::string toolchain,
+            FileStates& files)
+      : storages_(std::move(storages)), toolchain_(std::move(toolchain)), files_(files) {}
 
-/// Has ccache do it, and so shares its bound on size, its checksums and its remote storage.
-class CcacheSteps : public StepCache {
- public:
-  /// `env` says where ccache stores; `toolchain` is part of every key.
-  CcacheSteps(std::string ccache, Variables env, std::string toolchain, fs::path scratch);
+  [[nodiscard]] bool is_on() const { return !storages_.empty(); }
+  [[nodiscard]] std::string key_of(const CompileStep& step) const;
 
-  [[nodiscard]] std::optional<Strings> find(const Strings& key) const override;
-  void keep(const Strings& key, const Strings& files) const override;
+  /// Writes the files of a result that still holds, if there is one.
+  [[nodiscard]] std::optional<Ran> restore(const std::string& key) const;
+  /// Stores the files that the trace names as written. Returns why it would not, if so.
+  [[nodiscard]] std::string keep(const std::string& key, const Ran& ran) const;
 
  private:
-  [[nodiscard]] bool ask(const Strings& key, const fs::path& folder, const char* compiler) const;
-
-  std::string ccache_;
-  Variables env_;
-  std::string toolchain_;
-  fs::path scratch_;
+  std::vector<std::unique_ptr<Storage>> storages_;
+  std::string toolchain_;  // Traces would tell toolchains apart too, but only after a search.
+  FileStates& files_;
 };
-
-/// One text from many, such that no two lists give the same.
-std::string pack(const Strings& texts);
-std::optional<Strings> unpack(std::string_view packed);
 
 }  // namespace wheelgrid

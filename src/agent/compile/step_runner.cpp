@@ -1,11 +1,115 @@
 #include "agent/compile/step_runner.hpp"
 
+#include <chrono>
 #include <thread>
 
 #include "agent/compile/dry_run.hpp"
+#include "agent/compile/recorder.hpp"
+#include "base/error.hpp"
 #include "base/owned.hpp"
 
 namespace wheelgrid {
+namespace {
+
+void require_self_contained(const CompileStep& step, const Ran& ran) {
+  for (const std::string& path : ran.trace.written) {
+    if (!is_step_file(path)) throw NotUnderstood("its file " + path);
+  }
+  for (const std::string& program : ran.trace.programs) {
+    if (step.may_run && !step.may_run(program)) throw NotUnderstood("its program " + program);
+  }
+  if (step.folder == fs::current_path()) return;
+  for (const auto& [question, answer] : ran.trace.answers) {
+    if (question.size() > 1 && question[1] != '/' && answer != FileState::absent)
+      throw NotUnderstood("its file " + question.substr(1));
+  }
+}
+
+}  // namespace
+
+Ran StepRunner::run_once(const CompileStep& step, std::uint64_t memory, bool& was_killed) {
+  const Slot slot = Slot::take(pool_, memory, stop_.get_token());
+  if (step.opens_many_files) slot.pin();
+  for (const std::string& output : step.outputs) Owned::requested(output).remove();
+  const File output = nameless_file(scratch_);
+  const File errors = nameless_file(scratch_);
+  Child child{step.command, step.env, step.folder, nullptr, &output, &errors};
+  child.env["TMPDIR"] = scratch_;
+  child.env[step_variable] = "1";
+  Recorder recorder(step, scratch_, files_);
+  const auto start = std::chrono::steady_clock::now();
+  const Watched watched =
+      run_watched(child, [&](const Access& access) { recorder.note(access); }, stop_.get_token());
+  if (stop_.stop_requested()) throw Cancelled();
+
+  const StepCost cost{
+      step.name, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+      watched.peak_memory};
+  was_killed = watched.was_killed && watched.exit_code != 0;
+  // A step that has failed early shows nothing of its needs.
+  if (watched.exit_code == 0 || was_killed) history_.remember(cost);
+  if (was_killed && memory >= pool_.memory) throw OutOfMemory(cost);
+  if (was_killed) {
+    File::standard_error().write(
+        "==> " + step.name +
+        " was killed, as happens when memory runs out; trying it again alone\n");
+  }
+  Ran ran{watched.exit_code, read_from_start(output), read_from_start(errors), watched.peak_memory,
+          recorder.finish()};
+  const std::scoped_lock lock(mutex_);
+  totals.costs.push_back(cost);
+  return ran;
+}
+
+Ran StepRunner::run_within_memory(const CompileStep& step) {
+  bool was_killed = false;
+  Ran ran = run_once(step, history_.memory_for(step.name, pool_), was_killed);
+  return was_killed ? run_once(step, pool_.memory, was_killed) : std::move(ran);
+}
+
+void StepRunner::count(const Ran& ran) {
+  const std::scoped_lock lock(mutex_);
+  totals.trace.add(ran.trace);
+  std::erase_if(totals.trace.written, is_step_file);
+  totals.peak_memory = std::max(totals.peak_memory, ran.peak_memory);
+}
+
+Ran StepRunner::run(const CompileStep& step) {
+  Ran ran = run_within_memory(step);
+  count(ran);
+  return ran;
+}
+
+std::string StepRunner::require(const CompileStep& step) {
+  Ran ran = run(step);
+  if (ran.exit_code != 0) throw StepFailed(step.name, std::move(ran));
+  return ran.output + ran.errors;
+}
+
+std::string StepRunner::restore_or_run(const CompileStep& step) {
+  const std::string key = cache_.is_on() ? cache_.key_of(step) : "";
+  std::optional<Ran> ran = cache_.restore(key);
+  const bool is_restored = ran.has_value();
+  if (!is_restored) {
+    ran = run_within_memory(step);
+    // Its text is preprocessed. It opens the source only to quote it.
+    ran->trace.reads_clock = false;
+    // No later step may find more than a hit would leave.
+    std::erase_if(ran->trace.written, [&](const std::string& path) {
+      const bool is_spare = is_step_file(path) && !contains(step.outputs, path);
+      if (is_spare) Owned::requested(path).remove();
+      return is_spare;
+    });
+  }
+  count(*ran);
+  require_self_contained(step, *ran);
+  if (ran->exit_code != 0) throw StepFailed(step.name, std::move(*ran));
+  const bool is_kept = !is_restored && cache_.keep(key, *ran).empty();
+  const std::scoped_lock lock(mutex_);
+  ++(is_restored ? totals.restored : totals.compiled);
+  totals.kept += is_kept ? 1 : 0;
+  return ran->output + ran->errors;
+}
 
 std::string StepRunner::side_by_side(const std::vector<Work>& works) {
   Strings messages(works.size());
@@ -28,63 +132,10 @@ std::string StepRunner::side_by_side(const std::vector<Work>& works) {
   return join(messages, "");
 }
 
-std::string StepRunner::execute(const Strings& command) const {
-  Ran ran = run_step(command, context_, stop_.get_token());
-  if (ran.exit_code != 0) throw StepFailed(std::move(ran));
-  return ran.messages;
-}
-
-std::string StepRunner::execute_or_restore(const Strings& command, const Strings& outputs,
-                                           const std::function<Strings()>& key) {
-  if (context_.cache == nullptr) return execute(command);
-  const Strings name = key();
-  ++steps_;
-  if (const auto found = context_.cache->find(name); found && found->size() == outputs.size() + 1) {
-    for (std::size_t at = 0; at < outputs.size(); ++at)
-      Owned::requested(outputs[at]).write(found->at(at + 1));
-    ++restored_;
-    return found->front();
-  }
-  Strings files = {execute(command)};
-  for (const std::string& output : outputs) files.push_back(read_file(output));
-  context_.cache->keep(name, files);
-  return files[0];
-}
-
-Compiled StepRunner::make_object(const fs::path& output, const std::optional<ObjectKeys>& keys,
-                                 const Preprocessed& host_pass, const Work& compile) const {
-  if (keys) {
-    if (const auto hit = restore_object(*keys, output, *context_.cache)) return *hit;
-  }
-  std::string messages;
-  try {
-    messages = compile();
-  } catch (const StepFailed& failed) {
-    File::standard_error().write(failed.ran.messages);
-    return {.exit_code = failed.ran.exit_code};
-  }
-  File::standard_error().write(messages);
-  Compiled compiled{.reason = reason(host_pass)};
-  if (keys) compiled.reason += keep_object(*keys, output, messages, *context_.cache);
-  return compiled;
-}
-
-std::string StepRunner::reason(const Preprocessed& host_pass) const {
-  std::string text = "new or changed";
-  if (host_pass.python && !host_pass.python->reason.empty())
-    text += " for this Python: " + host_pass.python->reason;
-  if (restored_ > 0)
-    text +=
-        "; " + std::to_string(restored_) + " of " + std::to_string(steps_) + " steps were cached";
-  return text;
-}
-
-void refuse_other_files(const Strings& words, const Places& places) {
-  for (const std::string& word : words) {
-    const std::string file = word.substr(word.find_first_of("=@") + 1);
-    std::error_code error;
-    if (fs::is_regular_file(file, error) && !places.is_installed(file)) throw NotUnderstood(word);
-  }
+void StepRunner::try_again() {
+  stop_ = {};
+  failure_ = nullptr;
+  totals.restored = totals.compiled = totals.kept = 0;
 }
 
 }  // namespace wheelgrid

@@ -1,52 +1,77 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <mutex>
 #include <vector>
 
-#include "agent/compile/step.hpp"
+#include "agent/compile/step_cache.hpp"
+#include "agent/compile/step_history.hpp"
 
 namespace wheelgrid {
 
 struct StepFailed : std::exception {
-  explicit StepFailed(Ran how) : ran(std::move(how)) {}
+  StepFailed(std::string name, Ran how) : step(std::move(name)), ran(std::move(how)) {}
+  std::string step;
   Ran ran;
 };
 
-/// Runs the steps of one compile. Work returns the messages of what it ran, or throws
-/// StepFailed. Threads may share it.
-class StepRunner {
- public:
-  using Work = std::function<std::string()>;
-
-  explicit StepRunner(const CompileContext& context) : context_(context) {}
-
-  /// The first failure ends the rest.
-  std::string side_by_side(const std::vector<Work>& works);
-  [[nodiscard]] std::string execute(const Strings& command) const;
-  /// `key` is asked only if there is a cache.
-  std::string execute_or_restore(const Strings& command, const Strings& outputs,
-                                 const std::function<Strings()>& key);
-
-  /// Takes the object from the cache, or else has `compile` write it. Prints the messages.
-  Compiled make_object(const fs::path& output, const std::optional<ObjectKeys>& keys,
-                       const Preprocessed& host_pass, const Work& compile) const;
-
- private:
-  /// Why a file was compiled, and how much of that was spared.
-  [[nodiscard]] std::string reason(const Preprocessed& host_pass) const;
-
-  const CompileContext& context_;
-  std::atomic<int> steps_ = 0;
-  std::atomic<int> restored_ = 0;
-  std::stop_source stop_;
-  std::mutex mutex_;  // Guards failure_.
-  std::exception_ptr failure_;
+/// A step was killed, though it had all the memory there is.
+struct OutOfMemory : std::exception {
+  explicit OutOfMemory(StepCost what) : cost(std::move(what)) {}
+  StepCost cost;
 };
 
-/// Throws NotUnderstood if one of `words` names a file that is not the toolchain's, since no key
-/// would hold what is in it.
-void refuse_other_files(const Strings& words, const Places& places);
+/// Runs the steps of one compile, watched and within the pool. Threads may share it.
+class StepRunner {
+ public:
+  /// Returns the messages of what it ran, or throws.
+  using Work = std::function<std::string()>;
+
+  /// What the steps have come to so far.
+  struct Totals {
+    Trace trace;
+    std::vector<StepCost> costs;    // Of those that ran.
+    std::uint64_t peak_memory = 0;  // Of those that were restored too.
+    int restored = 0;               // These three count the steps that may be cached.
+    int compiled = 0;
+    int kept = 0;
+  };
+
+  StepRunner(const StepCache& cache, FileStates& files, const StepHistory& history, CorePool pool,
+             fs::path scratch)
+      : cache_(cache),
+        files_(files),
+        history_(history),
+        pool_(std::move(pool)),
+        scratch_(std::move(scratch)) {}
+
+  /// Runs a step that is never cached by itself. Its failure is a result.
+  Ran run(const CompileStep& step);
+  /// The same, but returns its messages, and throws StepFailed.
+  std::string require(const CompileStep& step);
+  /// The same for a step that is cached. Throws NotUnderstood if it shows that it needs more of the
+  /// call than it was given: it writes another file, misses one, or runs a program that it may not.
+  std::string restore_or_run(const CompileStep& step);
+  /// The first failure ends the rest. It may be called from within a work.
+  std::string side_by_side(const std::vector<Work>& works);
+  /// Lets steps run again after a failure.
+  void try_again();
+
+  Totals totals;
+
+ private:
+  Ran run_once(const CompileStep& step, std::uint64_t memory, bool& was_killed);
+  Ran run_within_memory(const CompileStep& step);
+  void count(const Ran& ran);
+
+  const StepCache& cache_;
+  FileStates& files_;
+  const StepHistory& history_;
+  CorePool pool_;
+  fs::path scratch_;
+  std::stop_source stop_;
+  std::mutex mutex_;  // Guards totals and failure_.
+  std::exception_ptr failure_;
+};
 
 }  // namespace wheelgrid

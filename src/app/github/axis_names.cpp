@@ -6,7 +6,7 @@
 #include <set>
 
 #include "matrix/pattern.hpp"
-#include "model/gpu_target.hpp"
+#include "model/gpu_archs.hpp"
 #include "model/torch.hpp"
 
 namespace wheelgrid {
@@ -35,9 +35,7 @@ std::string meaning_of(const std::string& key) {
 /// Empty unless each word is one.
 std::string targets_in(const std::string& text) {
   const Strings targets = tokens(text, "; ,");
-  const auto is_target = [](const std::string& word) {
-    return parse_cuda_target(word) || word.starts_with("gfx");
-  };
+  const auto is_target = [](const std::string& word) { return GpuArch::parse(word).has_value(); };
   return std::all_of(targets.begin(), targets.end(), is_target) ? join(targets, ";") : "";
 }
 

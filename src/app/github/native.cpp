@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/gpu_target.hpp"
+#include "model/gpu_archs.hpp"
 
 namespace wheelgrid {
 namespace {

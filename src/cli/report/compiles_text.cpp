@@ -37,6 +37,17 @@ std::string reason_lines(const CompileCounts& counts, const std::string& result,
   return text;
 }
 
+/// Only where memory could be what bounds the build.
+std::string memory_line(const CompileCounts& counts, const std::string& indent) {
+  const auto peak = [](const FileCompile& file) { return file.largest_step().memory; };
+  const auto largest = std::ranges::max_element(counts.files, {}, peak);
+  if (largest == counts.files.end() || peak(*largest) < gibibyte / 2) return {};
+  return indent +
+         printable(fmt::format("most memory: {} {}, in {}", largest->file,
+                               format_size(peak(*largest)), largest->largest_step().name)) +
+         '\n';
+}
+
 }  // namespace
 
 std::string hit_rate(const CompileCounts& counts) {
@@ -60,7 +71,9 @@ std::string compiles_text(const CompileCounts& counts, const std::string& indent
          reason_lines(counts, "hit", "from the cache", indent) +
          reason_lines(counts, "miss", "compiled", indent) +
          reason_lines(counts, "uncached", "not cached", indent) +
-         (slowest.empty() ? "" : indent + "slowest: " + join(slowest, ", ") + '\n');
+         (slowest.empty() ? "" : indent + "slowest: " + join(slowest, ", ") + '\n') +
+         memory_line(counts, indent) +
+         (counts.dropped.empty() ? "" : indent + printable(counts.dropped_text()) + '\n');
 }
 
 }  // namespace wheelgrid

@@ -48,11 +48,14 @@ Json compile_fields(const CompileCounts& counts) {
     return {{"file", file.file},
             {"result", file.result},
             {"reason", file.reason},
-            {"seconds", file.seconds}};
+            {"seconds", file.seconds},
+            {"steps", file.steps}};
   };
   return {{"hits", counts.hits},
           {"misses", counts.misses},
           {"uncached", counts.uncached},
+          {"peak_memory", counts.peak_memory},
+          {"dropped_targets", counts.dropped},
           {"files", list_of(counts.files, fields)}};
 }
 

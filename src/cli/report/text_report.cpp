@@ -231,7 +231,7 @@ std::string audit_text(const AuditReport& report, const std::string& card, bool 
   }
   for (const Library& library : wheel.libraries) {
     Strings targets;
-    for (const auto& [target, bytes] : library.gpu_code) {
+    for (const auto& [target, bytes] : library.gpu_code.bytes) {
       targets.push_back(fmt::format("{} ({})", target, format_size(bytes)));
     }
     if (!targets.empty()) lines.push_back(library.path + ": " + join(targets, ", "));
@@ -240,7 +240,9 @@ std::string audit_text(const AuditReport& report, const std::string& card, bool 
        {report.needs.libc, report.needs.driver, report.needs.cards, report.needs.torch}) {
     if (!need.empty()) lines.push_back("needs " + need);
   }
-  if (report.card_support > GpuSupport::none) {
+  if (report.runs_in_part) {
+    lines.push_back(fmt::format("only some of its kernels run on {}", card));
+  } else if (report.card_support > GpuSupport::none) {
     lines.push_back(fmt::format("runs on {} {}", card,
                                 report.card_support == GpuSupport::jit ? "by JIT" : "natively"));
   }

@@ -3,9 +3,9 @@
 #include <map>
 #include <regex>
 
+#include "base/sha256.hpp"
 #include "job/cache/inventory.hpp"
 #include "store/source/digest_cache.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/files.hpp"
+#include "base/owned.hpp"
 
 namespace wheelgrid {
 
@@ -23,7 +23,10 @@ struct PrunedRemote {
   std::uint64_t bytes_left = 0;
 };
 
-/// Removes the entries that have been unused the longest. Builds may go on meanwhile.
+/// Removes the entries of a compiler cache that have been unused the longest. Builds may go on
+/// meanwhile.
+PrunedRemote prune_compiled(const Owned& cache, const RemoteBounds& bounds);
+/// The same for the folder of --ccache-remote.
 PrunedRemote prune_compiled_remote(const fs::path& folder, const RemoteBounds& bounds);
 
 }  // namespace wheelgrid

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "job/cache/remote_cache.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 

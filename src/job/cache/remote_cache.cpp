@@ -4,8 +4,8 @@
 
 #include <utility>
 
+#include "base/sha256.hpp"
 #include "model/format/records.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <map>
 
-#include "model/gpu_target.hpp"
+#include "model/gpu_archs.hpp"
 #include "model/toolkit.hpp"
 #include "util/process.hpp"
 
@@ -82,10 +82,10 @@ std::vector<Gpu> parse_nvidia_gpus(const std::string& table, const std::string& 
     Strings fields = split(line, ',');
     fields.resize(5);
     for (std::string& field : fields) field = trim(field);
-    const auto target = parse_cuda_target(fields[2]);
-    if (!target) continue;
+    const auto arch = GpuArch::parse(fields[2]);
+    if (!arch) continue;
     const Gpu card{fields[0],
-                   {fields[1], target->capability},
+                   {fields[1], arch->target.capability},
                    index++,
                    glob_matches("[0-9]*", fields[3]) ? fields[3] : ""};
     const std::vector<Gpu> slices = slices_of(card, list);
@@ -113,7 +113,7 @@ std::string Gpu::why_not(const std::vector<ToolkitCode>& code) const {
   std::sort(targets.begin(), targets.end());
   targets.erase(std::unique(targets.begin(), targets.end()), targets.end());
   return fmt::format("code for {} does not run on the {} ({})", join(targets, " "), card.name,
-                     is_amd() ? card.processor : CudaTarget{card.capability}.name());
+                     card.arch());
 }
 
 bool Gpu::meets(const GpuNeed& need) const {
@@ -121,8 +121,8 @@ bool Gpu::meets(const GpuNeed& need) const {
   const auto wanted = parse_gpu_card(need.card);
   // AMD's driver reports no model.
   if (is_amd()) return wanted && wanted->processor == card.processor;
-  if (const auto target = parse_cuda_target(need.card))
-    return target->capability == card.capability;
+  if (const auto arch = GpuArch::parse(need.card))
+    return arch->target.capability == card.capability;
   // Whole words, so that an L40 is no L4. An A10G is the A10 that AWS has.
   const std::string model = join(tokens(lower(need.card), " -"), "");
   const Strings words = tokens(lower(card.name), " -");

@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <condition_variable>
+#include <csignal>
 #include <fstream>
 #include <map>
 #include <set>
 
+#include "agent/compile/step.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -60,16 +62,30 @@ class ProcessTable {
   /// Without the pages of files, which the kernel can drop.
   [[nodiscard]] std::uint64_t memory_of(const std::string& token,
                                         std::uint64_t (*measure)(const std::string&)) const {
+    std::uint64_t bytes = 0;
+    for (const std::string& pid : members_of(token)) bytes += measure(pid);
+    return bytes;
+  }
+
+  /// Kills the job's largest process if that is the step of a compile, whose launcher can try it
+  /// again.
+  [[nodiscard]] bool kill_largest_step(const std::string& token) const {
+    const std::set<std::string> members = members_of(token);
+    const auto largest = std::ranges::max_element(members, {}, resident_memory);
+    return largest != members.end() &&
+           text_of(*largest, "/environ").find(step_variable) != std::string::npos &&
+           ::kill(std::stoi(*largest), SIGKILL) == 0;
+  }
+
+ private:
+  [[nodiscard]] std::set<std::string> members_of(const std::string& token) const {
     std::set<std::string> members;
     for (const auto& [pid, command] : roots_) {
       if (command.find(token) != std::string::npos) collect(pid, members);
     }
-    std::uint64_t bytes = 0;
-    for (const std::string& pid : members) bytes += measure(pid);
-    return bytes;
+    return members;
   }
 
- private:
   void collect(const std::string& pid, std::set<std::string>& members) const {
     if (!members.insert(pid).second) return;
     for (auto [child, end] = children_.equal_range(pid); child != end; ++child) {
@@ -130,7 +146,7 @@ void MemoryGuard::check() {
       worst_use = use;
     }
   }
-  if (total <= limit_ || worst == nullptr) return;
+  if (total <= limit_ || worst == nullptr || processes.kill_largest_step(worst->token_)) return;
   worst->ended_at_ = worst_use;
   worst->end_.request_stop();
 }

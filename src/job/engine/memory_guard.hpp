@@ -10,7 +10,8 @@
 namespace wheelgrid {
 
 /// Holds all running containers together to one limit, by ending the one that is furthest over its
-/// share. It polls /proc, since most users have no cgroup of their own to give an engine.
+/// share, or only a step of a compile in it. It polls /proc, since most users have no cgroup of
+/// their own to give an engine.
 class MemoryGuard {
  public:
   explicit MemoryGuard(std::uint64_t limit) : limit_(limit) {}

@@ -8,12 +8,12 @@
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
+#include "base/sha256.hpp"
 #include "job/engine/emulation.hpp"
 #include "job/engine/engine.hpp"
 #include "job/engine/gpu_access.hpp"
 #include "job/engine/image_name.hpp"
 #include "job/engine/supervisor.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "base/spawn.hpp"
 #include "job/engine/memory_guard.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "agent/compile/launcher.hpp"
+#include "base/sha256.hpp"
 #include "job/cache/cache_folder.hpp"
 #include "job/cache/compiled_remote.hpp"
 #include "model/format/locks.hpp"
-#include "util/sha256.hpp"
+#include "util/units.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -18,13 +20,11 @@ std::string mount_remote(const JobContext& context, Workspace& workspace) {
   const fs::path folder = compiled_remote_in(fs::canonical(context.ccache_remote));
   if (writes) Owned::make_folder(folder);
   if (!fs::is_directory(folder)) return {};
-  // An entry's time then tells when it was last used, which pruning goes by.
-  return "file://" + workspace.mount(folder, "compiled-remote", writes).string() +
-         (writes ? "|update-mtime=true" : "|read-only");
+  return workspace.mount(folder, "compiled-remote", writes).string() + (writes ? "" : "|read-only");
 }
 
-/// ccache's remote storage for this job; empty if it cannot reach it.
-std::string remote_storage(const JobContext& context, const Recipe& recipe, Workspace& workspace,
+/// The remote storage for this job; empty if it cannot reach it.
+std::string remote_storage(const JobContext& context, const JobSpec& spec, Workspace& workspace,
                            Progress& progress) {
   const std::string& address = context.ccache_remote;
   std::string hint = "a URL needs build.network = true; a folder does not";
@@ -34,7 +34,9 @@ std::string remote_storage(const JobContext& context, const Recipe& recipe, Work
     } catch (const std::exception& error) {
       hint = std::string("check that its folder is there: ") + error.what();
     }
-  } else if (recipe.network) {
+  } else if (spec.manifest.recipe.network) {
+    if (!spec.helpers.contains(role::ccache)) return {};
+    workspace.add_helper(role::ccache, spec.helpers);
     return address + (context.remotes_are_read_only ? "|read-only" : "");
   }
   progress.warn("building without the remote compiler cache", hint);
@@ -65,29 +67,35 @@ void attach_launchers(const JobContext& context, const JobSpec& spec, const Capa
                .cores = capacity.cores,
                .memory = capacity.memory,
                .memory_per_step = spec.memory / static_cast<std::uint64_t>(spec.threads),
-               .own_cores = spec.most_threads},
+               .own_cores = spec.most_threads,
+               .is_memory_stated = spec.is_memory_stated},
       .job_count = spec.build_id.empty() ? "" : mounted / spec.build_id};
 }
 
-void attach_compiler_cache(const JobContext& context, const Layers& helpers, const Recipe& recipe,
-                           Workspace& workspace, Progress& progress) {
-  workspace.add_helper(role::ccache, helpers);
+fs::path attach_compiler_cache(const JobContext& context, const JobSpec& spec, Workspace& workspace,
+                               Progress& progress) {
+  // Paths on the host differ from job to job, so nothing would ever be found again.
+  if (!spec.uses_compiler_cache || !workspace.in_container()) return {};
+  const Recipe& recipe = spec.manifest.recipe;
   EnvironmentLock environment = workspace.environment();
-  // ccache looks only at a compiler's driver, and not at the programs that it runs, such as ptxas.
-  // So each exact toolchain gets a cache of its own, which all Pythons share.
+  // All Pythons share it.
   environment.layers.erase(role::python);
   Strings tools = tokens(environment.system_tools, "\n");
   std::erase_if(tools, [](const std::string& line) { return line.starts_with("python "); });
   environment.system_tools = join(tools, "\n");
   const std::string toolchain =
       join({behaviour::job, serialize(environment), join(recipe.container_args, "\n")}, "\n");
-  const Owned folder = make_cache_entry(context.cache / "ccache" / sha256(toolchain).substr(0, 16));
+  const Owned folder =
+      make_cache_entry(context.cache / "ccache" / sha256(spec.project + toolchain).substr(0, 16));
   workspace.order.compiler_cache = {.folder = workspace.mount(folder.path(), "compiled", true),
                                     .toolchain = sha256(toolchain)};
-  if (!context.ccache_remote.empty()) {
-    workspace.set_hidden("WHEELGRID_CCACHE_REMOTE",
-                         remote_storage(context, recipe, workspace, progress));
-  }
+  if (!context.ccache_remote.empty())
+    workspace.set_hidden(remote_variable, remote_storage(context, spec, workspace, progress));
+  return folder.path();
+}
+
+void bound_compiler_cache(const fs::path& folder) {
+  if (const auto owned = Owned::folder(folder)) prune_compiled(*owned, {.max_size = 20 * gibibyte});
 }
 
 CompileCounts count_compiles(const Events& events, Progress& progress) {
@@ -96,6 +104,8 @@ CompileCounts count_compiles(const Events& events, Progress& progress) {
   for (const Event& event : events.all()) {
     const bool is_hit = event.kind == Event::Kind::cache_hit;
     const bool is_miss = event.kind == Event::Kind::cache_miss;
+    if (event.kind == Event::Kind::dropped) found.dropped.insert(printable(event.text));
+    found.peak_memory = std::max(found.peak_memory, event.memory);
     if (!is_hit && !is_miss && event.kind != Event::Kind::uncached) continue;
     ++(is_hit ? found.hits : is_miss ? found.misses : found.uncached);
     if (is_miss) compiled.push_back(event.text);
@@ -104,10 +114,11 @@ CompileCounts count_compiles(const Events& events, Progress& progress) {
                            is_hit    ? "hit"
                            : is_miss ? "miss"
                                      : "uncached",
-                           printable(event.hint), event.seconds});
+                           printable(event.hint), event.seconds, event.steps});
   }
   CompileCounts counts;
   counts.add(found);
+  if (!counts.dropped.empty()) progress.note(counts.dropped_text());
   if (counts.hits + counts.misses == 0) return counts;
   constexpr std::size_t most_named = 20;
   std::sort(compiled.begin(), compiled.end());

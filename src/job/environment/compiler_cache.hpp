@@ -12,10 +12,13 @@ void attach_launchers(const JobContext& context, const JobSpec& spec, const Capa
 /// For the jobserver of a build that is running, or about to.
 void publish_job_count(const JobContext& context, const std::string& build_id, int jobs);
 
-/// Gives a job the ccache among `helpers`, with the folder that all jobs of its toolchain share.
-/// agent/compile_rules.hpp holds the rest.
-void attach_compiler_cache(const JobContext& context, const Layers& helpers, const Recipe& recipe,
-                           Workspace& workspace, Progress& progress);
+/// Gives a job the folder that all jobs of its project and toolchain share, and returns that. Empty
+/// for a job that has no compiler cache.
+fs::path attach_compiler_cache(const JobContext& context, const JobSpec& spec, Workspace& workspace,
+                               Progress& progress);
+
+/// Removes the entries of such a folder that have been unused the longest, if it is too large.
+void bound_compiler_cache(const fs::path& folder);
 
 /// Counts the hits and misses of a job that has ended, and notes them in its log.
 CompileCounts count_compiles(const Events& events, Progress& progress);

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "job/cache/cache_folder.hpp"
 #include "job/cache/inventory.hpp"
 #include "model/format/key.hpp"
 #include "model/format/locks.hpp"
 #include "store/source/pyproject.hpp"
-#include "util/sha256.hpp"
 #include "util/toml.hpp"
 
 namespace wheelgrid {
@@ -130,10 +130,9 @@ std::string Requirements::lock(const std::vector<Requirement>& wanted, const Str
   Workspace workspace(context_, recipe_, environment_, progress_);
   prepare(workspace);
   progress_.note("locking the requirements");
-  const FileLock in_use = FileLock::share(uv_lock_file(context_.cache));
-  const Owned downloads = make_cache_entry(downloads_of(context_.cache, "uv"));
   Fetch& fetch = workspace.order.fetch;
-  fetch.cache = workspace.mount(downloads.path(), "uv-cache", true);
+  // Not the common cache: to learn what an sdist needs, uv runs its code.
+  fetch.cache = workspace.in_job("uv");
   std::vector<LocalWheel> in_job = wheels;
   for (LocalWheel& wheel : in_job) {
     context_.blobs.copy_out(wheel.sha256, workspace.owned(wheel.file));
@@ -152,22 +151,24 @@ std::string Requirements::lock(const std::vector<Requirement>& wanted, const Str
   return workspace.events.last(Event::Kind::lock).text;
 }
 
-void Requirements::provide(const std::string& lock, Workspace& job) const {
+void Requirements::provide(const std::string& lock, const std::string& project,
+                           Workspace& job) const {
   if (pins_in(lock).empty()) return;
-  job.order.requirements = job.mount(install(lock, "target", job), "requirements");
+  job.order.requirements = job.mount(install(lock, "target", project, job), "requirements");
 }
 
-void Requirements::provide_in_venv(const std::string& lock, Workspace& job) const {
+void Requirements::provide_in_venv(const std::string& lock, const std::string& project,
+                                   Workspace& job) const {
   if (pins_in(lock).empty()) return;
-  const fs::path folder = install(lock, "prefix", job);
+  const fs::path folder = install(lock, "prefix", project, job);
   mark_used(folder);
   copy_packages(folder, job.on_host("venv"));
 }
 
 fs::path Requirements::install(const std::string& lock, const std::string& layout,
-                               Workspace& job) const {
-  // Wheels serve every toolchain. Once anything is built, the result is that toolchain's alone,
-  // and so is uv's cache, which keeps built wheels and their build folders.
+                               const std::string& project, Workspace& job) const {
+  // Wheels serve every toolchain. Once anything is built, the result is that toolchain's and that
+  // project's alone, and so is uv's cache, to which the code that is built can write.
   const Recipe tools{.target = recipe_.target,
                      .max_gcc = recipe_.max_gcc,
                      .max_clang = recipe_.max_clang,
@@ -176,7 +177,7 @@ fs::path Requirements::install(const std::string& lock, const std::string& layou
   const Install from_wheels{lock, layout};
   const Install from_source{
       lock, layout,
-      sha256(behaviour::job + serialize(environment_) + serialize(tools)).substr(0, 16)};
+      sha256(behaviour::job + project + serialize(environment_) + serialize(tools)).substr(0, 16)};
   const bool is_built_before = job.in_container() && fs::exists(folder_of(from_source, job));
   if (!is_built_before && !names_source_by_url(lock) && try_install(from_wheels, job))
     return folder_of(from_wheels, job);

@@ -37,10 +37,11 @@ class Requirements {
   [[nodiscard]] std::string lock(const std::vector<Requirement>& wanted, const Strings& preferred,
                                  const std::vector<LocalWheel>& wheels = {}) const;
 
-  /// Gives a build the packages of `lock`. They are installed once and mounted read-only.
-  void provide(const std::string& lock, Workspace& job) const;
+  /// Gives a build the packages of `lock`. They are installed once and mounted read-only. Those
+  /// that must be built serve `project` alone.
+  void provide(const std::string& lock, const std::string& project, Workspace& job) const;
   /// Puts them into the virtual environment of a test, where its wheels will join them.
-  void provide_in_venv(const std::string& lock, Workspace& job) const;
+  void provide_in_venv(const std::string& lock, const std::string& project, Workspace& job) const;
 
  private:
   /// One way to install a lock.
@@ -51,7 +52,8 @@ class Requirements {
   };
 
   /// Returns the folder that has the packages.
-  fs::path install(const std::string& lock, const std::string& layout, Workspace& job) const;
+  fs::path install(const std::string& lock, const std::string& layout, const std::string& project,
+                   Workspace& job) const;
   [[nodiscard]] fs::path folder_of(const Install& install, const Workspace& job) const;
   /// False if it would have to build what it may not.
   [[nodiscard]] bool try_install(const Install& install, Workspace& job) const;

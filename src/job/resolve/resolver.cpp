@@ -204,15 +204,14 @@ Layers Resolver::helpers_for(const Manifest& manifest, bool with_uv, bool with_c
   Layers helpers;
   if (with_uv && can_fetch_helpers(request))
     helpers[role::uv] = lock_helper(role::uv, environment.machine, request);
-  // Paths on the host differ from job to job, so nothing would ever be found again.
   if (!with_ccache || environment.root == Root::host) return helpers;
   try {
     const LayerLock ccache = lock_helper(role::ccache, environment.machine, request);
     helpers[role::ccache] = ccache;
   } catch (const Error& error) {
     locks_.once("warned of ccache", [&] {
-      progress.warn(std::string("building without a compiler cache: ") + error.what(),
-                    "build.ccache = false silences this");
+      progress.warn(std::string("building without the remote compiler cache: ") + error.what(),
+                    "a URL needs ccache, which micromamba fetches; a folder does not");
       return "";
     });
   }

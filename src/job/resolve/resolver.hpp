@@ -37,8 +37,8 @@ class Resolver {
   /// Locks all that a job will want and that does not follow from its inputs.
   void lock_ahead(Step step, const Recipe& recipe, const LockedSource& source, Progress& progress);
 
-  /// The helpers of a resolved job. They only fetch what is locked, or skip compiles, so they are
-  /// in no key. One that cannot be had is left out; ccache with one warning.
+  /// The helpers of a resolved job. They only fetch what is locked, or reach a remote cache, so
+  /// they are in no key. One that cannot be had is left out; ccache with one warning.
   Layers helpers_for(const Manifest& manifest, bool with_uv, bool with_ccache, Progress& progress);
 
   /// Throws what would keep this machine from running the recipe. Fetches nothing.

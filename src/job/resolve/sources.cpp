@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "store/source/needs.hpp"
 #include "store/source/setup_script.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

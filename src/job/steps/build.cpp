@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <set>
-
 #include "base/error.hpp"
 #include "job/environment/compiler_cache.hpp"
 #include "job/environment/requirements.hpp"
@@ -12,7 +10,7 @@
 #include "job/steps/portable.hpp"
 #include "job/steps/promises.hpp"
 #include "model/format/locks.hpp"
-#include "model/gpu_target.hpp"
+#include "model/gpu_archs.hpp"
 #include "model/torch.hpp"
 #include "store/source/pyproject.hpp"
 #include "store/source/snapshot.hpp"
@@ -134,14 +132,6 @@ StepResult conclude(const ContainerResult& result, const JobSpec& spec, const Jo
   return failed;
 }
 
-void note_dropped_targets(const Events& events, Progress& progress) {
-  const Strings all = events.all(Event::Kind::dropped);
-  const std::set<std::string> targets(all.begin(), all.end());
-  if (targets.empty()) return;
-  progress.note(printable(fmt::format("dropped {}, which build.gpu-archs does not declare",
-                                      join({targets.begin(), targets.end()}, " "))));
-}
-
 /// What a build and a shell have in common.
 void prepare_build(Workspace& workspace, const JobSpec& spec, const JobContext& context,
                    Progress& progress) {
@@ -162,7 +152,7 @@ void prepare_build(Workspace& workspace, const JobSpec& spec, const JobContext& 
 void provide_requirements(const JobContext& context, const JobSpec& spec, Workspace& workspace,
                           Progress& progress) {
   Requirements(context, spec.manifest.recipe, workspace.environment(), spec.helpers, progress)
-      .provide(context.blobs.read(spec.manifest.requirements), workspace);
+      .provide(context.blobs.read(spec.manifest.requirements), spec.project, workspace);
 }
 
 }  // namespace
@@ -175,16 +165,15 @@ StepResult run_build(const JobContext& context, const JobSpec& spec, const Capac
                       progress);
   provide_requirements(context, spec, workspace, progress);
   if (manifest.step == Step::build) attach_launchers(context, spec, capacity, workspace);
-  if (spec.helpers.contains(role::ccache))
-    attach_compiler_cache(context, spec.helpers, manifest.recipe, workspace, progress);
+  const fs::path compiled = attach_compiler_cache(context, spec, workspace, progress);
 
   prepare_build(workspace, spec, context, progress);
   progress.phase("build");
   const ContainerResult result =
       workspace.run(JobAction::build, {spec.timeout, guard, spec.memory});
   StepResult concluded = conclude(result, spec, context, workspace);
-  note_dropped_targets(workspace.events, progress);
   concluded.compiles = count_compiles(workspace.events, progress);
+  if (concluded.compiles.misses > 0) bound_compiler_cache(compiled);
 
   if (spec.failed_tree.empty()) return concluded;
   const fs::path tree = context.cache / "failed" / spec.failed_tree;

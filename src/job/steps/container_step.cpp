@@ -59,6 +59,14 @@ StepResult explain_failure(const ContainerResult& result, const JobSpec& spec,
     return failed_step(Reason::timeout, "still running after " + format_duration(seconds),
                        fmt::format("raise {}.timeout", table_of(step)));
   }
+  if (const Event killed = workspace.events.last(Event::Kind::out_of_memory);
+      !killed.text.empty()) {
+    return failed_step(
+        Reason::oom,
+        printable(fmt::format("{} ran out of memory in the step {}, at {}, though it ran alone",
+                              killed.text, killed.hint, format_size(killed.memory))),
+        "give the run more with --memory or a larger machine, or split that file");
+  }
   if (result.out_of_memory) {
     std::string message = "ran out of memory";
     std::string hint = "give the run more with --memory or a larger machine";

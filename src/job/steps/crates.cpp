@@ -1,11 +1,11 @@
 #include "job/steps/crates.hpp"
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "job/cache/cache_folder.hpp"
 #include "job/cache/inventory.hpp"
 #include "job/steps/container_step.hpp"
 #include "store/source/snapshot.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -37,7 +37,8 @@ void provide_crates(const JobContext& context, const JobSpec& spec, const fs::pa
   if (!contains(manifest.recipe.packages, rust_package) || manifest.recipe.network) return;
   const fs::path source = build.on_host("src");
   Strings locks;
-  std::string identity = "crates\n" + manifest.environment;
+  // cargo may run a program of the project's to fetch them.
+  std::string identity = "crates\n" + spec.project + manifest.environment;
   for (const auto& [path, digest] : files_in(context.blobs.read(manifest.source))) {
     const fs::path file = source / path;
     if (glob_matches("*.cargo/config*", path)) identity += digest;

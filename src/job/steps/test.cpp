@@ -41,7 +41,7 @@ StepResult run_test(const JobContext& context, const JobSpec& spec, MemoryGuard*
   const auto environment = parse_environment(blobs.read(manifest.environment));
   Workspace workspace(context, manifest.recipe, environment, progress);
   const Requirements requirements(context, manifest.recipe, environment, spec.helpers, progress);
-  requirements.provide_in_venv(blobs.read(manifest.requirements), workspace);
+  requirements.provide_in_venv(blobs.read(manifest.requirements), spec.project, workspace);
   prepare_job(workspace, spec, {{"WHEELGRID_FILES", workspace.in_job("inputs") / own_files}}, blobs,
               progress);
   Strings& wheels = workspace.order.wheels;

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "base/sha256.hpp"
 #include "job/cache/cache_folder.hpp"
 #include "job/cache/inventory.hpp"
 #include "model/format/locks.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 

@@ -5,10 +5,10 @@
 #include <map>
 #include <utility>
 
+#include "base/sha256.hpp"
 #include "model/format/key.hpp"
 #include "model/toolkit_recipe.hpp"
 #include "model/torch.hpp"
-#include "util/sha256.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {
@@ -77,6 +77,7 @@ Limits within_both(Limits a, const Limits& b) {
   if (a.threads == 0 || (b.threads > 0 && b.threads < a.threads)) a.threads = b.threads;
   a.threads_per_compiler = std::min(a.threads_per_compiler, b.threads_per_compiler);
   a.memory_per_thread = std::max(a.memory_per_thread, b.memory_per_thread);
+  a.is_memory_stated = a.is_memory_stated || b.is_memory_stated;
   a.ccache = a.ccache && b.ccache;
   return a;
 }
@@ -214,7 +215,8 @@ class Planner {
                        .limits = cell.build.limits,
                        .source = fs::path(cell.source).lexically_normal(),
                        .git = cell.git};
-    if (build.limits.memory_per_thread == 0) {
+    build.limits.is_memory_stated = build.limits.memory_per_thread > 0;
+    if (!build.limits.is_memory_stated) {
       build.limits.memory_per_thread = (build.recipe.target.accel.has_toolkit() ? 4 : 1) * gibibyte;
     }
     take_job_counts(build.recipe.env, build.limits);

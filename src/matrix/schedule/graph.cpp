@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/sha256.hpp"
 #include "model/format/key.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 

@@ -92,7 +92,7 @@ std::vector<SettingRow> rows() {
     {"build.jobs", field(positive_count, &Limits::threads), {derived("its share of `-j`")},
      S::part, E::none, "The most compiler threads that it gets"},
     {"build.memory-per-job", field(size, &Limits::memory_per_thread),
-     {derived("`4GiB` with a GPU toolkit, else `1GiB`")}, S::part, E::none,
+     {derived("[as measured](caching.md#threads-and-memory); at first `4GiB` with a GPU toolkit, else `1GiB`")}, S::part, E::none,
      "What one compiler thread is reckoned to need"},
 
     {"*.image", field(spec, &Recipe::image), {}, S::part, E::job,

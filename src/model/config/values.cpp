@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "base/files.hpp"
-#include "model/gpu_target.hpp"
+#include "model/gpu_archs.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {

@@ -3,9 +3,9 @@
 #include <chrono>
 #include <cstdint>
 
+#include "base/sha256.hpp"
 #include "model/format/json.hpp"
 #include "model/format/key.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -44,6 +44,9 @@ std::string serialize(const BatchOrder& order) {
   // As text, since its very bytes are the key.
   out["manifest"] = serialize(spec.manifest);
   out["source_archive"] = spec.source_archive;
+  out["project"] = spec.project;
+  out["compiler_cache"] = spec.uses_compiler_cache;
+  out["memory_is_stated"] = spec.is_memory_stated;
   out["helpers"] = spec.helpers;
   if (spec.timeout) out["timeout"] = spec.timeout->count();
   out["memory"] = spec.memory;
@@ -63,6 +66,9 @@ BatchOrder parse_batch_order(const std::string& text) {
     spec.manifest = parse_manifest(manifest);
     order.written_key = sha256(manifest);
     in.at("source_archive").get_to(spec.source_archive);
+    read_member(in, "project", spec.project);
+    read_member(in, "compiler_cache", spec.uses_compiler_cache);
+    read_member(in, "memory_is_stated", spec.is_memory_stated);
     read_member(in, "helpers", spec.helpers);
     if (in.contains("timeout"))
       spec.timeout = std::chrono::seconds(in.at("timeout").get<std::int64_t>());

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "util/sha256.hpp"
+#include "base/sha256.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {

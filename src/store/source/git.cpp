@@ -54,6 +54,12 @@ fs::path Git::top() const {
   return fs::canonical(folder_ / trim(run({"rev-parse", "--show-cdup"})));
 }
 
+std::string Git::repository() const {
+  const std::string origin = trim(run({"config", "--local", "remote.origin.url"}, {}, true));
+  if (!origin.empty() && !origin.starts_with('.')) return origin;
+  return fs::canonical(folder_ / trim(run({"rev-parse", "--git-common-dir"})));
+}
+
 std::string Git::head() const { return trim(run({"rev-parse", "--verify", "HEAD"}, {}, true)); }
 Strings Git::tracked() const { return paths({"ls-files", "-z"}); }
 Strings Git::untracked() const {

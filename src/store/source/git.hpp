@@ -20,6 +20,8 @@ class Git {
   /// False outside a checkout, and in a folder that the checkout ignores.
   [[nodiscard]] bool covers_folder() const;
   [[nodiscard]] fs::path top() const;
+  /// The URL of its origin, or else the folder that all its worktrees share.
+  [[nodiscard]] std::string repository() const;
   /// Empty before the first commit.
   [[nodiscard]] std::string head() const;
   /// Paths under the folder, relative to it.

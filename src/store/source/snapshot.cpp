@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "store/source/archive.hpp"
 #include "store/source/git.hpp"
 #include "store/source/lister.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "base/sha256.hpp"
 #include "model/format/key.hpp"
 #include "store/schema.hpp"
 #include "store/source/archive.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

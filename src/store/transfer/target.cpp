@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "util/process.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

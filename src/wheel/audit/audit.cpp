@@ -150,7 +150,7 @@ class Auditor {
     const std::uint64_t limit = expected_.settings.max_size;
     if (limit == 0 || report_.contents.size <= limit) return;
     Strings shares;
-    for (const auto& [target, bytes] : report_.gpu_code())
+    for (const auto& [target, bytes] : report_.gpu_code().bytes)
       shares.push_back(target + ' ' + format_size(bytes));
     fail("size", "it takes {}, over the limit of {}{}", format_size(report_.contents.size),
          format_size(limit),
@@ -167,9 +167,7 @@ class Auditor {
 
 GpuCode AuditReport::gpu_code() const {
   GpuCode total;
-  for (const Library& library : contents.libraries) {
-    for (const auto& [target, bytes] : library.gpu_code) total[target] += bytes;
-  }
+  for (const Library& library : contents.libraries) total.add(library.gpu_code);
   return total;
 }
 

@@ -33,7 +33,8 @@ struct AuditReport {
   /// The oldest manylinux policy that its symbols fit; empty if they fit none that is known.
   std::optional<int> policy;
   std::optional<GpuSupport> card_support;
-  std::string torch;  // The version and ABI that it was built against.
+  bool runs_in_part = false;  // A library has kernels for that card, and others that it cannot run.
+  std::string torch;          // The version and ABI that it was built against.
   WheelNeeds needs;
 
   [[nodiscard]] bool ok() const { return problems.empty(); }

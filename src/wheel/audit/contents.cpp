@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/host.hpp"
 #include "base/owned.hpp"
-#include "util/sha256.hpp"
+#include "base/sha256.hpp"
 #include "wheel/audit/hazards.hpp"
 #include "wheel/metadata.hpp"
 

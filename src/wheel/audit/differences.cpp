@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
-#include "util/sha256.hpp"
+#include "base/sha256.hpp"
 #include "wheel/audit/elf.hpp"
 #include "wheel/zip.hpp"
 

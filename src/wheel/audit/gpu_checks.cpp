@@ -1,34 +1,27 @@
 #include <fmt/core.h>
 
-#include "model/gpu_target.hpp"
+#include "model/gpu_archs.hpp"
 #include "wheel/audit/audit.hpp"
 
 namespace wheelgrid {
 namespace {
 
-Strings targets_of(const GpuCode& code) {
+/// Those of `declared` that `code` serves no better than `support`.
+Strings served_at_most(GpuSupport support, const Strings& declared, const GpuTargets& code) {
   Strings targets;
-  for (const auto& entry : code) targets.push_back(entry.first);
+  for (const GpuTarget& promise : parse_gpu_targets(declared)) {
+    const auto is_better = [&](const GpuTarget& found) {
+      return found.support_for(promise) > support;
+    };
+    if (std::ranges::none_of(code, is_better)) targets.push_back(promise.name());
+  }
   return targets;
 }
 
-/// Code built with no feature, such as plain gfx90a, serves either setting of it.
-bool provides(const std::string& found, const std::string& declared) {
-  const Strings has = split(found, ':');
-  const Strings wanted = split(declared, ':');
-  if (has[0] != wanted[0]) return false;
-  return wanted.size() == 1 || std::all_of(has.begin() + 1, has.end(), [&](const auto& feature) {
-           return contains(wanted, feature);
-         });
-}
-
-Strings lacking(const Strings& declared, const GpuCode& code) {
-  Strings missing = declared;
-  std::erase_if(missing, [&](const std::string& target) {
-    return std::any_of(code.begin(), code.end(),
-                       [&](const auto& found) { return provides(found.first, target); });
-  });
-  return missing;
+GpuTargets targets_in(const GpuCode& code, bool is_amd) {
+  GpuTargets targets = parse_gpu_targets(code.targets());
+  std::erase_if(targets, [&](const GpuTarget& target) { return target.is_amd() != is_amd; });
+  return targets;
 }
 
 void check_runtime(AuditReport& report, const Accel& accel) {
@@ -48,29 +41,33 @@ void check_runtime(AuditReport& report, const Accel& accel) {
 
 void check_targets(AuditReport& report, const Accel& accel, const Strings& gpu_archs) {
   const bool cuda = accel.kind == Accel::Kind::cuda;
-  const auto is_foreign = [&](const auto& entry) { return entry.first.starts_with("gfx") == cuda; };
-  GpuCode code = report.gpu_code();
-  std::erase_if(code, is_foreign);
+  const GpuTargets code = targets_in(report.gpu_code(), !cuda);
   if (code.empty()) {
     report.problems.push_back(
         {"gpu-code", fmt::format("it has no {} device code", cuda ? "CUDA" : "HIP")});
     return;
   }
   const Strings declared = code_targets(gpu_archs);
-  const Strings absent = lacking(declared, code);
+  Strings cards = declared;
+  std::erase_if(cards, [](const std::string& name) { return GpuTarget::parse(name)->is_ptx; });
+  // With machine code for none of the cards, the build has ignored the list.
+  const bool fails = !served_at_most(GpuSupport::none, declared, code).empty() ||
+                     served_at_most(GpuSupport::jit, cards, code) == cards;
   for (const Library& library : report.contents.libraries) {
-    if (std::all_of(library.gpu_code.begin(), library.gpu_code.end(), is_foreign)) continue;
-    const Strings missing = lacking(declared, library.gpu_code);
-    if (missing.empty()) continue;
-    (absent.empty() ? report.warnings : report.problems)
+    const GpuTargets own = targets_in(library.gpu_code, !cuda);
+    const Strings missing = served_at_most(GpuSupport::jit, declared, own);
+    if (own.empty() || missing.empty()) continue;
+    const bool runs = served_at_most(GpuSupport::none, declared, own).empty();
+    (fails ? report.problems : report.warnings)
         .push_back(
-            {"gpu-code", fmt::format("{} has no code for {}; it has {}", library.path,
-                                     join(missing, " "), join(targets_of(library.gpu_code), " "))});
+            {"gpu-code", fmt::format("{} has no code for {}; it has {}{}", library.path,
+                                     join(missing, " "), join(library.gpu_code.targets(), " "),
+                                     runs ? ", and so runs there only by JIT" : "")});
   }
 }
 
 void check_card(AuditReport& report, const GpuCard& card) {
-  const Strings targets = targets_of(report.gpu_code());
+  const Strings targets = report.gpu_code().targets();
   report.card_support = support_for(card, targets);
   if (report.card_support == GpuSupport::none) {
     report.problems.push_back(
@@ -79,11 +76,24 @@ void check_card(AuditReport& report, const GpuCard& card) {
     return;
   }
   for (const Library& library : report.contents.libraries) {
-    if (library.gpu_code.empty() ||
-        support_for(card, targets_of(library.gpu_code)) != GpuSupport::none)
+    if (library.gpu_code.bytes.empty()) continue;
+    if (support_for(card, library.gpu_code.targets()) == GpuSupport::none) {
+      report.warnings.push_back(
+          {"gpu-card", fmt::format("{} does not run on {}", library.path, card.name)});
       continue;
+    }
+    Strings left_out;
+    for (const std::set<std::string>& file : library.gpu_code.files) {
+      const Strings own(file.begin(), file.end());
+      const GpuSupport support = support_for(card, own);
+      if (support == GpuSupport::none) left_out.push_back(join(own, " "));
+      if (support == GpuSupport::jit) report.card_support = support;
+    }
+    if (left_out.empty()) continue;
+    report.runs_in_part = true;
     report.warnings.push_back(
-        {"gpu-card", fmt::format("{} does not run on {}", library.path, card.name)});
+        {"gpu-card", fmt::format("only some kernels of {} run on {}; others have only {}",
+                                 library.path, card.name, join(left_out, ", or "))});
   }
 }
 
@@ -96,7 +106,7 @@ void check_libraries(AuditReport& report, std::vector<Library> libraries,
   if (accel && accel->has_toolkit()) {
     check_targets(some, *accel, gpu_archs);
   } else if (!gpu_archs.empty()) {
-    const bool amd = gpu_archs[0].starts_with("gfx");
+    const bool amd = GpuArch::parse(gpu_archs[0])->target.is_amd();
     check_targets(some, {amd ? Accel::Kind::rocm : Accel::Kind::cuda}, gpu_archs);
   }
   for (const Finding& f : some.problems) report.problems.push_back({f.check, prefix + f.message});

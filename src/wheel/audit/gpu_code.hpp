@@ -2,14 +2,38 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 
+#include "base/text.hpp"
 #include "wheel/audit/binary.hpp"
 
 namespace wheelgrid {
 
-/// The bytes that each target takes: sm_80, sm_90a, compute_90, gfx90a:xnack+.
-using GpuCode = std::map<std::string, std::uint64_t>;
+struct GpuCode {
+  /// What each target takes: sm_80, sm_90a, compute_90, gfx90a:xnack+.
+  std::map<std::string, std::uint64_t> bytes;
+  /// The targets of each source file that has kernels. A card must find code in every one.
+  std::set<std::set<std::string>> files;
+
+  [[nodiscard]] Strings targets() const {
+    Strings names;
+    for (const auto& entry : bytes) names.push_back(entry.first);
+    return names;
+  }
+
+  /// Counts `file` as one source file, if it holds anything.
+  void add_file(const std::map<std::string, std::uint64_t>& file) {
+    std::set<std::string> names;
+    for (const auto& [target, size] : file) bytes[*names.insert(target).first] += size;
+    if (!names.empty()) files.insert(names);
+  }
+
+  void add(const GpuCode& more) {
+    for (const auto& [target, size] : more.bytes) bytes[target] += size;
+    files.insert(more.files.begin(), more.files.end());
+  }
+};
 
 constexpr std::string_view fatbin_magic = "\x50\xed\x55\xba";
 constexpr std::string_view bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";

@@ -12,10 +12,12 @@ namespace {
 
 constexpr std::uint64_t piece_size = 1U << 16U;
 
+using Sizes = std::map<std::string, std::uint64_t>;  // By target.
+
 Error malformed() { return Error("its HIP offload bundle is malformed"); }
 
 /// Adds the targets in the header of a plain bundle to `code`, and returns the bundle's size.
-std::uint64_t read_header(const Binary& bundle, GpuCode& code) {
+std::uint64_t read_header(const Binary& bundle, Sizes& code) {
   if (!bundle.starts_with(bundle_magic)) throw malformed();
   std::uint64_t at = bundle_magic.size() + 8;
   std::uint64_t end = at;
@@ -81,7 +83,7 @@ Unpacked unpack_zlib(const Binary& stream, bool to_the_end) {
   });
 }
 
-std::uint64_t read_compressed(const Binary& bundle, GpuCode& code) {
+std::uint64_t read_compressed(const Binary& bundle, Sizes& code) {
   const auto version = bundle.get<std::uint16_t>(4);
   if (version < 1 || version > 3) throw Error("its HIP offload bundle has an unknown version");
   const std::uint64_t header = version == 1 ? 20 : 8 + 8 * std::uint64_t{version};
@@ -93,7 +95,7 @@ std::uint64_t read_compressed(const Binary& bundle, GpuCode& code) {
     size = version == 2 ? bundle.get<std::uint32_t>(8) : bundle.get<std::uint64_t>(8);
   if (size < header) throw malformed();
 
-  GpuCode plain;
+  Sizes plain;
   const auto plain_size = static_cast<double>(read_header(Binary(unpacked.start), plain));
   for (const auto& [target, bytes] : plain) {
     const double share = std::min(1.0, static_cast<double>(bytes) / plain_size);
@@ -110,7 +112,9 @@ GpuCode read_hip_bundles(const Binary& section) {
   for (std::uint64_t at = 0; (at = section.skip_padding(at)) < section.size();) {
     const Binary rest = section.from(at);
     const bool compressed = rest.starts_with(compressed_bundle_magic);
-    at += rest.slice(0, compressed ? read_compressed(rest, code) : read_header(rest, code)).size();
+    Sizes file;
+    at += rest.slice(0, compressed ? read_compressed(rest, file) : read_header(rest, file)).size();
+    code.add_file(file);
   }
   return code;
 }

@@ -22,14 +22,17 @@ Json findings(const std::vector<Finding>& list) {
 Json libraries(const std::vector<Library>& list) {
   Json out = Json::array();
   for (const Library& library : list) {
-    Strings targets;
-    for (const auto& entry : library.gpu_code) targets.push_back(entry.first);
     out.push_back({{"path", library.path},
-                   {"gpu_targets", targets},
-                   {"gpu_bytes", library.gpu_code},
+                   {"gpu_targets", library.gpu_code.targets()},
+                   {"gpu_bytes", library.gpu_code.bytes},
                    {"needed", library.needed}});
   }
   return out;
+}
+
+Json card_verdict(const AuditReport& report) {
+  if (!report.card_support) return {};
+  return report.runs_in_part ? "partial" : name(*report.card_support);
 }
 
 }  // namespace
@@ -46,7 +49,7 @@ std::string serialize(const std::vector<AuditReport>& reports) {
          {"problems", findings(report.problems)},
          {"warnings", findings(report.warnings)},
          {"manylinux", report.policy ? Json(fmt::format("2_{}", *report.policy)) : Json()},
-         {"gpu", report.card_support ? Json(name(*report.card_support)) : Json()},
+         {"gpu", card_verdict(report)},
          {"torch", text_or_null(report.torch)},
          {"needs",
           {{"libc", text_or_null(report.needs.libc)},

@@ -48,10 +48,6 @@ std::string machine_name(unsigned machine) {
   return machine == EM_AARCH64 ? "aarch64" : fmt::format("ELF machine {}", machine);
 }
 
-void add(GpuCode& total, const GpuCode& more) {
-  for (const auto& [target, bytes] : more) total[target] += bytes;
-}
-
 void read_symbols(const Elf& elf, Library& library, const Strings& wanted) {
   Symbols symbols{.defined_versions = elf.version_definitions()};
   for (const Elf::VersionNeed& need : elf.version_needs()) {
@@ -81,7 +77,8 @@ std::optional<Library> read_elf(Library library, const Binary& file, const Strin
   const auto header = file.get<Elf64_Ehdr>(0);
   if (header.e_machine == EM_CUDA) {
     const unsigned shift = header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0;
-    library.gpu_code[fmt::format("sm_{}", (header.e_flags >> shift) & 0xffU)] = file.size();
+    library.gpu_code.add_file(
+        {{fmt::format("sm_{}", (header.e_flags >> shift) & 0xffU), file.size()}});
     return library;
   }
   if (header.e_machine == EM_AMDGPU || (header.e_type != ET_DYN && header.e_type != ET_EXEC)) {
@@ -102,9 +99,9 @@ std::optional<Library> read_elf(Library library, const Binary& file, const Strin
   read_symbols(elf, library, symbols);
   find_hazards(elf, library);
   for (const Binary& part : elf.sections(".nv_fatbin"))
-    add(library.gpu_code, read_fatbins(part, library.fatbin));
+    library.gpu_code.add(read_fatbins(part, library.fatbin));
   for (const Binary& part : elf.sections(".hip_fatbin"))
-    add(library.gpu_code, read_hip_bundles(part));
+    library.gpu_code.add(read_hip_bundles(part));
   return library;
 }
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "model/gpu_archs.hpp"
 #include "wheel/audit/audit.hpp"
 
 namespace wheelgrid {
@@ -31,20 +32,15 @@ std::string cards_for(const WheelContents& wheel) {
   std::set<std::string> amd;
   int oldest_ptx = 0;
   for (const Library& library : wheel.libraries) {
-    for (const auto& [target, bytes] : library.gpu_code) {
-      if (!matches_any(target, {"sm_*", "compute_*"})) {
-        amd.insert(target);
-        continue;
+    for (const GpuTarget& target : parse_gpu_targets(library.gpu_code.targets())) {
+      if (target.is_amd()) {
+        amd.insert(target.name());
+      } else if (!target.is_ptx) {
+        nvidia.emplace(target.capability, GpuArch{target}.name());
+      } else if (target.uses == GpuTarget::Features::common &&
+                 (oldest_ptx == 0 || target.capability < oldest_ptx)) {
+        oldest_ptx = target.capability;
       }
-      const std::string name = split(target, '_')[1];
-      const std::string digits = name.substr(0, name.find_first_of("af"));
-      const int number = static_cast<int>(parse_natural(digits).value_or(0) % 1000);
-      if (target.starts_with("sm_"))
-        nvidia.emplace(
-            number, fmt::format("{}.{}{}", number / 10, number % 10, name.substr(digits.size())));
-      if (target.starts_with("compute_") && name == digits &&
-          (oldest_ptx == 0 || number < oldest_ptx))
-        oldest_ptx = number;
     }
   }
   Strings capabilities;

@@ -15,7 +15,7 @@ std::string dry_run_for(const std::string& part) {
 #$ cudafe++ --orig_src_path_name "/src/k.cu" --gen_c_file_name "/keep/k@.cudafe1.cpp" --stub_file_name "k@.cudafe1.stub.c" --gen_module_id_file --module_id_file_name "/keep/k.module_id" "/keep/k.cpp4.ii" 
 #$ "$CICC_PATH/cicc" -arch compute_80 --module_id_file_name "/keep/k.module_id" --gen_c_file_name "/keep/k@.cudafe1.c" --stub_file_name "/keep/k@.cudafe1.stub.c" --gen_device_file_name "/keep/k@.cudafe1.gpu"  "/keep/k@.cpp1.ii" -o "/keep/k@.ptx"
 #$ ptxas -arch=sm_80 "/keep/k@.ptx"  -o "/keep/k@.cubin" 
-#$ fatbinary --create="/keep/k.fatbin" "--image3=kind=elf,sm=80,file=/keep/k@.cubin"
+#$ fatbinary --embedded-fatbin="/keep/k.fatbin.c" "--image3=kind=elf,sm=80,file=/keep/k@.cubin"
 #$ gcc -c "/keep/k@.cudafe1.cpp" -o "k.o" 
 )",
                      "@", part);
@@ -42,7 +42,7 @@ TEST(NvccPlanTest, ItHasTheStepsAndTheirFiles) {
   ASSERT_THAT(plan.targets, SizeIs(1));
   EXPECT_EQ(plan.targets[0].cicc.command[0], "/cuda/nvvm/bin/cicc");
   EXPECT_EQ(plan.targets[0].ptxas.at(0).input, "/keep/compute_80.ptx");
-  EXPECT_EQ(plan.fatbinary.back(),
+  EXPECT_EQ(plan.fatbinary.command.back(),
             "--image3=kind=elf,sm=80,file=" + plan.targets[0].ptxas[0].outputs[0]);
 }
 
@@ -70,14 +70,15 @@ class NvccFlagsTest : public FolderTest {};
 
 TEST_F(NvccFlagsTest, FlagsThatWriteOtherFilesAreFoundWhereverTheyStand) {
   write("options", "-O2 --keep");
-  const auto refusal = [](const Strings& words, const Variables& env = {}) {
-    return refusal_of([&] { read_nvcc_flags(words, env); });
+  const auto refusal = [](const std::string& words, const Variables& env = {}) {
+    const CommandLine line = with_hidden_flags({Driver::nvcc, tokens("nvcc " + words)}, env);
+    const Flag* flag = line.find({Flag::Role::whole_call});
+    return flag == nullptr ? "" : flag->name;
   };
-  EXPECT_EQ(refusal({"-v"}), "-v");
-  EXPECT_EQ(refusal({"--options-file", path("options")}), "--keep");
-  EXPECT_EQ(refusal({}, {{"NVCC_APPEND_FLAGS", "-O2 --time=t.csv"}}), "--time=t.csv");
-  EXPECT_EQ(refusal({"-Xptxas", "-v", "--keep-device-functions"}), "");
-  EXPECT_THAT(read_nvcc_flags({"--threads=4", "-t0", "-c"}, {}).arguments, ElementsAre("-c"));
+  EXPECT_EQ(refusal("-v"), "-v");
+  EXPECT_EQ(refusal("--options-file=" + path("options").string()), "--keep");
+  EXPECT_EQ(refusal("", {{"NVCC_APPEND_FLAGS", "-O2 --time=t.csv"}}), "--time=t.csv");
+  EXPECT_EQ(refusal("-Xptxas -v --keep-device-functions"), "");
 }
 
 }  // namespace

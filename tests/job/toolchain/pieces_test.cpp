@@ -1,10 +1,10 @@
 #include "job/toolchain/pieces/pieces.hpp"
 
+#include "base/sha256.hpp"
 #include "job/toolchain/pieces/debian.hpp"
 #include "job/toolchain/pieces/pypi.hpp"
 #include "support/fakes.hpp"
 #include "support/fixture.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

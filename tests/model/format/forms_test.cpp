@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "base/sha256.hpp"
 #include "model/config/setting.hpp"
 #include "model/format/archive_index.hpp"
 #include "model/format/batch.hpp"
@@ -8,7 +9,6 @@
 #include "model/format/locks.hpp"
 #include "model/format/records.hpp"
 #include "support/fixture.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

@@ -1,6 +1,7 @@
 #include "store/source/snapshot.hpp"
 
 #include "store/source/archive.hpp"
+#include "store/source/identity.hpp"
 #include "store/source/pyproject.hpp"
 #include "support/fixture.hpp"
 #include "util/process.hpp"
@@ -128,6 +129,22 @@ TEST(PyprojectTest, KnowsSetupPyProjectsAndVersionsFromGit) {
   EXPECT_FALSE(read_build_system("", "").takes_version_from_git());
   EXPECT_TRUE(read_build_system("", "build-system.requires = ['Setuptools_SCM[toml]>=8']")
                   .takes_version_from_git());
+}
+
+TEST_F(SnapshotTest, AProjectIsKnownByWhereItCameFrom) {
+  shell(
+      "mkdir -p one/sub plain; echo >one/sub/a; cd one; commit; git worktree add -q ../tree; cd ..;"
+      "git clone -q one first; git clone -q one second; git clone -q first fork;"
+      "touch a-1.0.tar.gz a-2.0.tar.gz b-1.0.tar.gz");
+  const auto identity = [&](const char* source) { return project_identity(path(source), {}); };
+  EXPECT_EQ(identity("one"), identity("tree"));
+  EXPECT_EQ(identity("first/sub"), identity("second/sub/."));
+  EXPECT_EQ(identity("plain"), identity("plain/."));
+  EXPECT_EQ(identity("a-1.0.tar.gz"), identity("a-2.0.tar.gz"));
+  std::set<std::string> all;
+  for (const char* source :
+       {"one", "one/sub", "first", "fork", "plain", "gone", "a-1.0.tar.gz", "b-1.0.tar.gz"})
+    EXPECT_TRUE(all.insert(identity(source)).second) << source;
 }
 
 }  // namespace

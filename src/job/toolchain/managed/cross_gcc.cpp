@@ -2,7 +2,7 @@
 // linked are those of conda's newer one, which are made for glibc 2.28.
 #include <fmt/core.h>
 
-#include "agent/compile_rules.hpp"
+#include "agent/headers.hpp"
 #include "agent/session.hpp"
 #include "job/toolchain/conda/compiler.hpp"
 #include "job/toolchain/conda/layout.hpp"

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "agent/compile_rules.hpp"
+#include "agent/headers.hpp"
 #include "agent/session.hpp"
 #include "job/toolchain/conda/layout.hpp"
 #include "job/toolchain/link_libraries.hpp"

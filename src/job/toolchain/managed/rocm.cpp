@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "agent/compile_rules.hpp"
-#include "agent/launcher.hpp"
+#include "agent/compile/launcher.hpp"
+#include "agent/headers.hpp"
 #include "agent/rocm_tools.hpp"
 #include "agent/session.hpp"
 #include "job/toolchain/conda/layout.hpp"

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "job/engine/network.hpp"
 #include "job/toolchain/conda/programs.hpp"
 #include "store/transfer/target.hpp"
 #include "util/process.hpp"
-#include "util/sha256.hpp"
 #include "util/toml.hpp"
 #include "util/units.hpp"
 

@@ -5,6 +5,7 @@
 
 #include "agent/session.hpp"
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "job/cache/cache_folder.hpp"
 #include "job/engine/network.hpp"
 #include "job/toolchain/conda/micromamba.hpp"
@@ -13,7 +14,6 @@
 #include "job/toolchain/pieces/pypi.hpp"
 #include "model/format/locks.hpp"
 #include "store/source/archive.hpp"
-#include "util/sha256.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {

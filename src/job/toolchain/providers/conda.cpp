@@ -23,7 +23,6 @@ Strings specs_for(const std::string& role, const Recipe& recipe, Arch machine) {
   if (role == role::build_tools) return {"cmake", "git", "make", "ninja"};
   if (role == role::repair) return {"auditwheel>=6.4", "patchelf"};
   if (role == role::uv) return {"uv>=0.9"};
-  // Older ones miss .incbin and #embed in depend mode, and torch's flags for dependencies.
   if (role == role::ccache) return {"ccache>=4.14"};
   return sdk_packages(recipe);
 }

@@ -1,8 +1,8 @@
 #include "run/executors/slurm/spool.hpp"
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "model/format/key.hpp"
-#include "util/sha256.hpp"
 
 namespace wheelgrid {
 namespace {

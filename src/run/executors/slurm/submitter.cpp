@@ -4,11 +4,11 @@
 #include <set>
 #include <thread>
 
+#include "base/sha256.hpp"
 #include "job/steps/step.hpp"
 #include "run/executors/slurm/client.hpp"
 #include "run/executors/slurm/slurm.hpp"
 #include "run/executors/slurm/spool.hpp"
-#include "util/sha256.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <thread>
 
+#include "base/sha256.hpp"
 #include "job/cache/work_folder.hpp"
 #include "model/format/key.hpp"
 #include "model/format/locks.hpp"
@@ -10,7 +11,6 @@
 #include "run/executors/local.hpp"
 #include "run/executors/slurm/slurm.hpp"
 #include "run/executors/slurm/spool.hpp"
-#include "util/sha256.hpp"
 #include "util/units.hpp"
 
 namespace wheelgrid {

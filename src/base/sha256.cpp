@@ -1,7 +1,9 @@
-#include "util/sha256.hpp"
+#include "base/sha256.hpp"
 
 #include <fcntl.h>
-#include <openssl/evp.h>
+// The newer interface would bring all of OpenSSL into the static agent.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
 
 #include <array>
 #include <span>
@@ -24,17 +26,15 @@ std::string to_hex(std::span<const unsigned char> bytes) {
 
 }  // namespace
 
-Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  check(EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr));
-}
+Sha256::Sha256() : context_(std::make_shared<SHA256_CTX>()) { check(SHA256_Init(context_.get())); }
 
 void Sha256::update(std::string_view bytes) {
-  check(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()));
+  check(SHA256_Update(context_.get(), bytes.data(), bytes.size()));
 }
 
 std::string Sha256::finish() {
   std::array<unsigned char, 32> digest{};
-  check(EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr));
+  check(SHA256_Final(digest.data(), context_.get()));
   return to_hex(digest);
 }
 

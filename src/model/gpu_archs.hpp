@@ -4,23 +4,22 @@
 #include <string>
 #include <string_view>
 
+#include "base/gpu_target.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
 #include "model/target.hpp"
 
 namespace wheelgrid {
 
-/// One entry of `gpu-archs` for CUDA.
-struct CudaTarget {
-  int capability = 0;  // 90 for 9.0
-  std::string suffix;  // "a", "f" or empty
-  bool ptx = false;    // Embeds PTX beside the machine code.
+/// One entry of `gpu-archs`.
+struct GpuArch {
+  GpuTarget target;
+  bool adds_ptx = false;  // Beside the machine code.
 
+  /// Takes "9.0a+PTX", "90a", "sm_90a" and "gfx942".
+  static std::optional<GpuArch> parse(std::string_view text);
   [[nodiscard]] std::string name() const;  // 9.0a+PTX
 };
-
-/// Takes "9.0a+PTX", "90a" and "sm_90a".
-std::optional<CudaTarget> parse_cuda_target(std::string_view text);
 
 /// The canonical spelling of a `gpu-archs` entry; empty if the toolkit of `accel` has no such form.
 std::optional<std::string> canonical_gpu_arch(const Accel& accel, std::string_view text);

@@ -1,4 +1,4 @@
-#include "agent/flag_policy.hpp"
+#include "agent/compile/flag_policy.hpp"
 
 #include "agent/pretend.hpp"
 #include "support/fixture.hpp"
@@ -8,10 +8,11 @@ namespace {
 
 /// The arguments that remain, and after a bar the targets that were dropped.
 std::string enforced(const std::string& call, const std::string& declared) {
-  const Policed policed =
-      apply_policy(tokens(call), !declared.starts_with("gfx"), {tokens(declared), true});
-  return replace_all(join(policed.arguments, " "), "--generate-code=", "") + " | " +
-         join(policed.dropped, " ");
+  CommandLine line(declared.starts_with("gfx") ? Driver::clang : Driver::nvcc,
+                   tokens("cc " + call));
+  const Strings dropped = apply_policy(line, {tokens(declared), true});
+  return replace_all(join(line.command(), " ").substr(3), "--generate-code=", "") + " | " +
+         join(dropped, " ");
 }
 
 TEST(FlagPolicy, DropsWhatIsNotDeclaredInEverySpelling) {
@@ -24,6 +25,35 @@ TEST(FlagPolicy, DropsWhatIsNotDeclaredInEverySpelling) {
   EXPECT_EQ(enforced("-arch=sm_80", "sm_80"), "arch=compute_80,code=sm_80 | compute_80");
   EXPECT_EQ(enforced("--offload-arch=gfx906,gfx90a:xnack- a.hip", "gfx90a"),
             "--offload-arch=gfx90a:xnack- a.hip | gfx906");
+}
+
+TEST(FlagPolicy, KeepsWhatServesADeclaredCardBestInThatVeryFile) {
+  const auto dropped = [](const std::string& targets, const char* declared) {
+    std::string call;
+    for (const std::string& target : tokens(targets)) {
+      call += target.starts_with("gfx")
+                  ? " --offload-arch=" + target
+                  : " -gencode=arch=compute_" + split(target, '_')[1] + ",code=" + target;
+    }
+    return trim(split(enforced(call, declared), '|')[1]);
+  };
+  EXPECT_EQ(dropped("sm_70 sm_80 sm_90a", "sm_80 sm_90"), "sm_70");
+  EXPECT_EQ(dropped("sm_80 sm_90 sm_90a", "sm_80 sm_90"), "");
+  EXPECT_EQ(dropped("sm_80 sm_120f", "sm_80 sm_120"), "");
+  EXPECT_EQ(dropped("sm_80 compute_80", "sm_80 sm_90"), "");
+  EXPECT_EQ(dropped("sm_80 sm_90 compute_80", "sm_80 sm_90"), "compute_80");
+  EXPECT_EQ(dropped("sm_75 sm_80 sm_86 sm_90", "sm_75 sm_89"), "sm_80 sm_90");
+  EXPECT_EQ(dropped("sm_80 sm_90", "sm_80 sm_90a"), "");
+  EXPECT_EQ(dropped("sm_90 compute_80 sm_100", "sm_90 compute_90"), "sm_100");
+  EXPECT_EQ(dropped("sm_90 sm_100", "sm_90 compute_90"), "");
+  EXPECT_EQ(dropped("gfx90a gfx11-generic", "gfx90a gfx1100"), "");
+  EXPECT_EQ(dropped("gfx1100 gfx11-generic", "gfx1100"), "gfx11-generic");
+  EXPECT_EQ(dropped("gfx90a:xnack+ gfx90a:xnack-", "gfx90a"), "");
+  EXPECT_EQ(dropped("gfx90a:xnack+ gfx90a:xnack-", "gfx90a:xnack+"), "gfx90a:xnack-");
+  EXPECT_EQ(enforced("-gencode=arch=compute_100f,code=sm_100 -arch=compute_80", "sm_103"),
+            "arch=compute_100f,code=sm_100 | compute_80");
+  EXPECT_EQ(enforced("-arch=sm_90a", "sm_90 sm_100"),
+            "arch=compute_90a,code=sm_90a arch=compute_90,code=compute_90 | compute_90a");
 }
 
 TEST(FlagPolicy, NeverAddsATargetAndLeavesNoCallWithNone) {
@@ -40,13 +70,16 @@ TEST(FlagPolicy, NativeMeansTheDeclaredOnes) {
               "arch=compute_80,code=sm_80 arch=compute_90,code=compute_90 | ");
   EXPECT_EQ(enforced("--offload-arch=native", "gfx90a gfx942"),
             "--offload-arch=gfx90a --offload-arch=gfx942 | ");
-  EXPECT_THAT(apply_policy({"-arch=native"}, true, {{"sm_80"}}).arguments,
-              ElementsAre("-arch=native"));
+  CommandLine line(Driver::nvcc, {"nvcc", "-arch=native"});
+  apply_policy(line, {{"sm_80"}});
+  EXPECT_THAT(line.command(), ElementsAre("nvcc", "-arch=native"));
 }
 
 TEST(FlagPolicy, RaisesTheStandardOnlyAgainstTorchsHeaders) {
   const auto raised = [](const char* call) {
-    return apply_policy(tokens(call), false, {.cxx_standard = 17}).arguments.at(0);
+    CommandLine line(Driver::gcc, tokens(std::string("cc ") + call));
+    apply_policy(line, {.cxx_standard = 17});
+    return line.command().at(1);
   };
   EXPECT_EQ(raised("-std=c++14 -I/lib/torch/include"), "-std=c++17");
   EXPECT_EQ(raised("-std=gnu++20 -I/lib/torch/include"), "-std=gnu++20");

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-struct evp_md_ctx_st;
+struct SHA256state_st;
 
 #include "base/hex.hpp"
 #include "base/owned.hpp"
@@ -19,7 +19,7 @@ class Sha256 {
   [[nodiscard]] std::string finish();
 
  private:
-  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+  std::shared_ptr<SHA256state_st> context_;
 };
 
 std::string sha256(std::string_view bytes);

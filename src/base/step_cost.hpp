@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace wheelgrid {
+
+/// What one step of a compile took.
+struct StepCost {
+  std::string name;  // Such as "cicc compute_80".
+  double seconds = 0;
+  std::uint64_t memory = 0;  // At its peak.
+};
+
+// For nlohmann::json, which most files that need this type can do without.
+template <typename Json>
+void to_json(Json& out, const StepCost& cost) {
+  out = {{"name", cost.name}, {"seconds", cost.seconds}, {"memory", cost.memory}};
+}
+template <typename Json>
+void from_json(const Json& in, StepCost& cost) {
+  in.at("name").get_to(cost.name);
+  in.at("seconds").get_to(cost.seconds);
+  in.at("memory").get_to(cost.memory);
+}
+
+/// What to set aside for work that last took `peak`, since an edit may make it grow.
+inline std::uint64_t with_headroom(std::uint64_t peak) { return peak + peak / 4; }
+
+}  // namespace wheelgrid
