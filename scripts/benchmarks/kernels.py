@@ -90,6 +90,29 @@ def heavy_file(work: Path) -> None:
     compare("two cores", two, "nvcc --threads 2", threaded)
 
 
+def cold_overhead(work: Path) -> None:
+    """The CPU time of a heavy kernel, with the launcher's own."""
+    script = """
+        TIMEFORMAT='%U %S'
+        for round in 1 2 3; do
+          echo "__device__ int the_round = $round;" | cat - heavy.cu >now.cu
+          for way in launcher plain; do
+            prefix=; [ $way = launcher ] || prefix='env WHEELGRID_COMPILING=1'
+            { time $prefix nvcc -O3 -arch=sm_80 -c now.cu; } 2>>$WHEELGRID_OUT/$way
+          done
+        done"""
+    matrix = "build = { accel = 'cu126', outputs = '*', command = 'bash -e time.sh' }"
+    text = "#include <cub/cub.cuh>\n" + HEAVY.replace("start<48>", "start<200>")
+    source = write_project(work, {"heavy.cu": text, "time.sh": script, "wheelgrid.toml": matrix})
+    seconds = {}
+    for file in json.loads(build(source).output)["cells"][0]["artifacts"]:
+        lines = Path(file["path"]).read_text().splitlines()
+        seconds[file["file"]] = min(sum(map(float, line.split())) for line in lines)
+    ours, peer = seconds["launcher"], seconds["plain"]
+    say(f"CPU time: {ours:.1f} s; plain nvcc: {peer:.1f} s; {ours / peer:.3f} times as much")
+    say("the goal is at most 1.05 times")
+
+
 def kernels_and_binding(work: Path) -> None:
     pythons = ["3.9", "3.10", "3.11", "3.12", "3.13"]
     targets = ["7.0", "7.5", "8.0", "8.6", "8.9", "9.0"]
@@ -98,7 +121,7 @@ def kernels_and_binding(work: Path) -> None:
     source = write_project(work, {**files, "wheelgrid.toml": matrix})
     install_toolchains(source)
     ours = build(source, *new_cache())
-    say(f"five Pythons: {ours.seconds:.1f} s")
+    say(f"five Pythons: {ours.seconds:.1f} s; the goal is 2.5 times as fast as the faster peer")
     say_compiles(ours)
     variables = {
         "TORCH_CUDA_ARCH_LIST": ";".join(targets),
@@ -126,7 +149,7 @@ def torch_cluster(work: Path) -> None:
     ours = build(source, *new_cache())
     first = json.loads(ours.output)["cells"][0]["seconds"]
     say(f"three Pythons: {ours.seconds:.1f} s, of which the first takes {first:.1f} s")
-    say(f"each further one adds {(ours.seconds - first) / 2 / first:.2f} of that")
+    say(f"each further one adds {(ours.seconds - first) / 2 / first:.2f} of that; the goal is 0.12")
     say_compiles(ours)
     variables = {
         "FORCE_ONLY_CUDA": "1",
@@ -137,7 +160,9 @@ def torch_cluster(work: Path) -> None:
     # Every file includes Python.h, so the peer starts from nothing for each Python.
     one = peer.build(source, variables)
     say(f"the peer takes {one.seconds:.1f} s for one Python")
-    say(f"against three times that: {3 * one.seconds / ours.seconds:.2f} times as fast")
+    say(
+        f"against three times that: {3 * one.seconds / ours.seconds:.2f} times as fast; the goal is 3"
+    )
 
 
 def processor_times() -> tuple[int, int]:

@@ -29,13 +29,15 @@ def launcher(work: Path) -> None:
     source = work / "source"
     source.mkdir()
     shutil.copy(Path(__file__).with_name("time_launcher.py"), source)
-    matrix = 'build = { command = "python time_launcher.py", outputs = "times.json" }'
-    (source / "wheelgrid.toml").write_text(matrix)
+    (source / "wheelgrid.toml").write_text(
+        "[build]\ncommand = 'python time_launcher.py'\noutputs = 'times.json'\n"
+        "packages = 'ccache'\nrequires = 'torch==2.6.0'"
+    )
     (cell,) = json.loads(run(WHEELGRID, "build", "--json", folder=source))["cells"]
-    times = json.loads(Path(cell["artifacts"][0]["path"]).read_text())
-    ours, peer = times["launcher"], times["ccache"]
-    say(f"a cached compile: {ours:.2f} ms; ccache alone: {peer:.2f} ms")
-    say(f"the launcher adds {ours - peer:.2f} ms; the goal is under 5 ms")
+    for name, times in json.loads(Path(cell["artifacts"][0]["path"]).read_text()).items():
+        ours, peer = times["launcher"], times["ccache"]
+        say(f"{name}: {ours:.1f} ms; ccache: {peer:.1f} ms; {ours / peer:.2f} times as long")
+    say("the goal is at most 3 times")
 
 
 def unchanged_run(work: Path) -> None:

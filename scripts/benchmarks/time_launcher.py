@@ -1,13 +1,22 @@
-"""Runs inside a build, and times one compile through the launcher and through ccache alone."""
+"""Runs inside a build, and times cached compiles through the launcher and through ccache."""
 
 import json
 import os
 import statistics
 import subprocess
+import sysconfig
 import time
 from pathlib import Path
 
-CACHE = Path("/wheelgrid/cache")
+TORCH = "/wheelgrid/venv/requirements/torch/include"
+SOURCES = {
+    "a small file": ("cc", "small.c", "#include <stdio.h>\nint answer(void) { return 42; }\n"),
+    "a file with torch/extension.h": (
+        "c++",
+        "large.cpp",
+        "#include <torch/extension.h>\nat::Tensor more(at::Tensor a) { return a + 1; }\n",
+    ),
+}
 
 
 def milliseconds(command: list[str], env: dict[str, str]) -> float:
@@ -16,21 +25,26 @@ def milliseconds(command: list[str], env: dict[str, str]) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-def main() -> None:
-    ccache = (CACHE / "settings").read_text().splitlines()[0]
-    Path("include").mkdir()
-    Path("include/answer.h").write_text("#include <stdio.h>\n#define ANSWER 42\n")
-    Path("answer.c").write_text('#include "answer.h"\nint answer(void) { return ANSWER; }\n')
-    time.sleep(2)  # ccache stores nothing whose headers are this fresh.
-    compile_it = ["-O2", "-Iinclude", "-MD", "-MF", "answer.d", "-c", "answer.c", "-o", "answer.o"]
+def time_hits(compiler: str, name: str, text: str) -> dict[str, float]:
+    Path(name).write_text(text)
+    time.sleep(2)  # ccache stores nothing whose files are this fresh.
+    folders = [TORCH, f"{TORCH}/torch/csrc/api/include", sysconfig.get_path("include")]
+    flags = ["-O2", *(f"-I{folder}" for folder in folders), "-MD", "-MF", "deps", "-c", name]
     commands = {
-        "launcher": ["cc", *compile_it],
-        "ccache": [ccache, str(CACHE / "real/cc"), *compile_it],
+        "launcher": [compiler, *flags],
+        "ccache": ["ccache", f"/wheelgrid/cache/real/{compiler}", *flags],
     }
-    env = {**os.environ, "CCACHE_DIR": "/tmp/ccache", "CCACHE_DEPEND": "1"}
+    env = {**os.environ, "CCACHE_DIR": f"/tmp/ccache-{name}", "CCACHE_DEPEND": "1"}
     # In turns, so that both meet the same machine.
-    rounds = [{name: milliseconds(c, env) for name, c in commands.items()} for _ in range(300)]
-    medians = {name: statistics.median(times[name] for times in rounds) for name in commands}
+    rounds = [{way: milliseconds(c, env) for way, c in commands.items()} for _ in range(101)]
+    counters = subprocess.check_output(["ccache", "--print-stats"], env=env, text=True)
+    if "direct_cache_hit\t100\n" not in counters:
+        raise SystemExit("ccache did not answer from its cache")
+    return {way: statistics.median(times[way] for times in rounds) for way in commands}
+
+
+def main() -> None:
+    medians = {work: time_hits(*source) for work, source in SOURCES.items()}
     (Path(os.environ["WHEELGRID_OUT"]) / "times.json").write_text(json.dumps(medians))
 
 

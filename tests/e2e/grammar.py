@@ -127,7 +127,7 @@ def options_file(draft, n, form, value, is_nested):
 
 @feature(["gcc"], [".c", ".cpp"], form=["-Wa,@", "-Xassembler @", "-specs="], value=VALUES)
 def assembler_options(draft, n, form, value):
-    option = f"--defsym S{n}={value}"
+    option = f"--defsym=S{n}={value}"
     draft.files[f"as{n}"] = f"*asm:\n+ {option}\n" if form == "-specs=" else option
     draft.flags.append(f"{form}as{n}")
     draft.code.append(rf'__asm__(".pushsection .data\n.long S{n}\n.popsection");')

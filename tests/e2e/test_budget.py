@@ -129,7 +129,8 @@ def test_a_step_that_runs_out_of_memory_is_tried_alone_and_then_gets_its_share(g
     assert greedy.run("logs", "default").count("trying it again alone") == 1
     assert attempts(greedy, "default") == [2]
     assert cell["compiler_cache"]["peak_memory"] > 300 << 20
-    assert greedy.build_one(*options, "--set=build.env.N=2")["compiler_cache"]["misses"] == 2
+    files = greedy.build_one(*options, "--set=build.env.N=2")["compiler_cache"]["files"]
+    assert [file["steps"][-1]["memory"] > 300 << 20 for file in files] == [True, True]
     assert "alone" not in greedy.run("logs", "default")
 
 
@@ -147,7 +148,7 @@ def test_a_measured_peak_takes_the_place_of_the_guess(conda):
     threads = []
     for more in ([], [], ["--set=build.memory-per-job=4GiB"]):
         conda.build("--force", "-j", "8", "--memory", "8GiB", *more)
-        threads += attempts(conda, "cu126")
+        threads += attempts(conda, "default")
     assert threads == [2, 8, 2]
 
 

@@ -58,7 +58,7 @@ def test_a_change_redoes_only_its_steps(hip):
     hip(both, "*3.11*", more="int on_the_host() { return 1; }")
     assert hip.steps == {"plan", "front-end gfx90a", "front-end gfx942", "host"}
     assert hip(both + " -Inowhere", "*3.11*") == ["it includes Python.h, but uses nothing of it"]
-    assert hip("--offload-arch=gfx90a -fgpu-rdc", "*3.11*") == [
+    assert hip("--offload-arch=gfx90a -fgpu-rdc -cuid=1", "*3.11*") == [
         "left to plain clang because of its steps"
     ]
 

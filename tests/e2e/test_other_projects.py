@@ -115,7 +115,8 @@ def test_every_declared_card_keeps_code_in_every_file(conda, declared, files, ke
         schema = 2
         build = {{ accel = "cu130", gpu-archs = {declared.split()}, before = '{"; ".join(script)}' }}
     """)
-    wheel = conda.build_one()["artifacts"][0]["path"]
+    conda.build()
+    (wheel,) = conda.folder.glob("wheelhouse/**/*.whl")
     card = declared.split()[-1].strip("f")
     (report,) = conda.json("audit", wheel, "--gpu", card)["wheels"]
     assert set(report["libraries"][0]["gpu_targets"]) == set(kept.split())
@@ -138,7 +139,8 @@ def test_the_audit_says_when_only_some_kernels_run_on_a_card(conda):
     script = "nvcc -gencode arch=compute_80,code=sm_80 -Xcompiler -fPIC -c a.cu"
     script += "; nvcc -gencode arch=compute_80,code=[sm_80,sm_90] -Xcompiler -fPIC -shared a.o b.cu -o k.so"
     conda.matrix(f"{CUDA}build.before = '{script}'")
-    wheel = conda.build_one()["artifacts"][0]["path"]
+    conda.build()
+    (wheel,) = conda.folder.glob("wheelhouse/**/*.whl")
     assert "runs on A100 natively" in conda.run("audit", wheel, "--gpu", "A100")
     said = conda.run("audit", wheel, "--gpu", "H100")
     assert "only some of its kernels run on H100" in said and "natively" not in said

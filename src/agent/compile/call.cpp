@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "agent/compile/dry_run.hpp"
+#include "base/error.hpp"
 
 namespace wheelgrid {
 namespace {
@@ -56,6 +57,11 @@ std::string reason_for(const Compile& compile) {
   return reason;
 }
 
+std::string left_to(Driver driver, const std::string& cause) {
+  return "left to plain " + Strings{"gcc", "clang", "nvcc"}.at(static_cast<std::size_t>(driver)) +
+         " because of " + cause;
+}
+
 int print(const Ran& ran) {
   std::fwrite(ran.output.data(), 1, ran.output.size(), stdout);
   std::fflush(stdout);
@@ -101,9 +107,10 @@ Ran Call::compile(const CompileStep& whole, std::string& reason) {
   } catch (const StepFailed& failed) {
     return {failed.ran.exit_code, failed.ran.output, compile_.messages + failed.ran.errors};
   } catch (const NotUnderstood& refusal) {
-    const Strings drivers = {"gcc", "clang", "nvcc"};
-    reason = "left to plain " + drivers.at(static_cast<std::size_t>(line.driver)) + " because of " +
-             refusal.cause;
+    reason = left_to(line.driver, refusal.cause);
+  } catch (const Error& error) {
+    // If that is more than our own trouble, the compiler will meet it too.
+    reason = left_to(line.driver, std::string("an error: ") + error.what());
   }
   steps_.try_again();
   ++steps_.totals.compiled;
@@ -111,7 +118,7 @@ Ran Call::compile(const CompileStep& whole, std::string& reason) {
 }
 
 int Call::carry_out(Event& event) {
-  const CompileStep whole = compile_.first_step("compiler", compile_.line.command());
+  const CompileStep whole = compile_.whole_call();
   const std::string key = cache_.key_of(whole);
   if (const auto ran = cache_.restore(key)) {
     event = {.kind = Event::Kind::cache_hit, .text = event.text, .memory = ran->peak_memory};
@@ -148,7 +155,7 @@ int Call::carry_out(Event& event) {
 int Call::probe() {
   const CommandLine& line = compile_.line;
   if (!has_step_folder_ || line.has(Flag::Role::lists_dependencies))
-    return print(steps_.run(compile_.first_step("probe", line.command())));
+    return print(steps_.run(compile_.whole_call()));
   const std::string object = std::string(step_folder) + "/probe.o";
   CompileStep step = compile_.first_step("probe", line.without({Flag::Role::output}).command());
   append(step.command, {"-o", step.outputs.emplace_back(object)});
@@ -159,7 +166,7 @@ int Call::probe() {
     compile_.deliver(object, line.value(Flag::Role::output));
     return print({.errors = messages});
   } catch (const std::exception&) {
-    return print(steps_.run(compile_.first_step("probe", line.command())));
+    return print(steps_.run(compile_.whole_call()));
   }
 }
 

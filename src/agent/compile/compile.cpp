@@ -14,9 +14,10 @@ namespace {
 /// The later steps see no others. So a variable of the build, such as tonight's version, costs only
 /// a run of the preprocessor.
 bool is_for_compilers(const std::string& variable) {
-  return matches_any(variable, {"PATH", "LD_*", "LANG*", "LC_*", "TZ", "SOURCE_DATE_EPOCH",
-                                "QEMU_*", "GCC_*", "COMPILER_PATH", "CLANG_*", "LLVM_*", "NVVM*",
-                                "CICC*", "PTXAS*", "*_BUNDLE*", "WHEELGRID_COMPILING"});
+  return matches_any(
+      variable, {"PATH", "TMPDIR", "LD_*", "LANG*", "LC_*", "TZ", "SOURCE_DATE_EPOCH", "QEMU_*",
+                 "GCC_*", "COMPILER_PATH", "CLANG_*", "LLVM_*", "NVVM*", "CICC*", "PTXAS*",
+                 "*_BUNDLE*", "WHEELGRID_COMPILING"});
 }
 
 Strings step_files_in(const Strings& command) {
@@ -78,8 +79,14 @@ void refuse_columns(const Preprocessed& source) {
 
 }  // namespace
 
+CompileStep Compile::whole_call() const {
+  return {"compiler", line.command(), env, fs::current_path()};
+}
+
 CompileStep Compile::first_step(std::string name, Strings command) const {
-  return {std::move(name), std::move(command), env, fs::current_path()};
+  CompileStep step{std::move(name), std::move(command), env, fs::current_path()};
+  step.env["TMPDIR"] = step_folder;
+  return step;
 }
 
 CompileStep Compile::later_step(std::string name, Strings command, Strings outputs) const {

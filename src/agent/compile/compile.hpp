@@ -41,6 +41,7 @@ class Compile {
         steps(runner),
         places_(std::move(places)) {}
 
+  [[nodiscard]] CompileStep whole_call() const;
   [[nodiscard]] CompileStep first_step(std::string name, Strings command) const;
   /// Its inputs are the files of `step_folder` that the command names.
   [[nodiscard]] CompileStep later_step(std::string name, Strings command, Strings outputs) const;

@@ -5,25 +5,31 @@
 namespace wheelgrid {
 namespace {
 
-/// The names of the kernels that a host's object can launch, as the GPU's code has them. clang
-/// gives each a function on the host, whose name has a prefix.
-Strings kernels_launched_by(std::string_view object) {
+/// Whether `code` has each kernel that a host's object can launch. clang gives each a function on
+/// the host, whose mangled name is the kernel's with a prefix, and so with a greater length before
+/// it.
+bool has_all_kernels(std::string_view code, std::string_view object) {
   constexpr std::string_view prefix = "__device_stub__";
-  Strings kernels;
   for (std::size_t at = 0; (at = object.find(prefix, at)) != std::string_view::npos;
        at += prefix.size()) {
     const std::size_t start = object.rfind('\0', at) + 1;
-    const std::string_view before = object.substr(start, at - start);
-    const std::size_t mangled = before.find("_Z");
-    const std::size_t digits = before.find_last_not_of("0123456789") + 1;
-    const auto length = parse_natural(before.substr(digits));
-    if (mangled == std::string_view::npos || !length) continue;
-    const std::string_view rest = object.substr(at + prefix.size());
-    kernels.push_back(std::string(before.substr(mangled, digits - mangled)) +
-                      std::to_string(*length - static_cast<std::int64_t>(prefix.size())) +
-                      std::string(rest.substr(0, rest.find_first_of(std::string_view("\0.", 2)))));
+    std::string_view before = object.substr(start, at - start);
+    // Debug information has the plain names too.
+    if (before.find("_Z") == std::string_view::npos) continue;
+    before.remove_prefix(before.find("_Z"));
+    std::string_view after = object.substr(at + prefix.size());
+    after = after.substr(0, after.find_first_of(std::string_view("\0.", 2)));
+    bool is_there = false;
+    // The name of a namespace may end in digits of its own.
+    for (std::size_t digits = before.size() - 1;
+         const auto length = parse_natural(before.substr(digits)); --digits) {
+      const std::string kernel = std::string(before.substr(0, digits)) +
+                                 std::to_string(*length - std::ssize(prefix)) + std::string(after);
+      is_there = is_there || code.find(kernel + ".kd") != std::string_view::npos;
+    }
+    if (!is_there) return false;
   }
-  return kernels;
+  return true;
 }
 
 class HipCompile {
@@ -118,13 +124,10 @@ class HipCompile {
   }
 
   void require_kernels() const {
-    const Strings kernels = kernels_launched_by(read_file(file_of("host", ".o")));
+    const std::string object = read_file(file_of("host", ".o"));
     for (const HipPlan::Target& target : plan_.targets) {
-      const std::string code = read_file(value_of(target.link, "-o"));
-      for (const std::string& kernel : kernels) {
-        if (code.find(kernel + ".kd") == std::string::npos)
-          throw StepFailed("host", {.exit_code = 1});
-      }
+      if (!has_all_kernels(read_file(value_of(target.link, "-o")), object))
+        throw StepFailed("host", {.exit_code = 1});
     }
   }
 

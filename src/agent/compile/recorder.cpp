@@ -30,13 +30,18 @@ std::string Recorder::name_of(const Access& access) const {
   const bool is_as_given = access.folder.empty() || access.folder == step_.folder.native();
   std::string path = is_as_given ? access.path : (fs::path(access.folder) / access.path).string();
   if (path.starts_with(real_step_folder_)) path.replace(0, real_step_folder_.size(), step_folder);
+  // One name for a file that a compiler writes by one path and reads by another.
+  for (const std::string& here : {step_.folder.string() + '/', std::string("./")}) {
+    if (path.starts_with(here) && path.find_first_not_of('/', here.size()) == here.size())
+      path.erase(0, here.size());
+  }
   return path;
 }
 
 bool Recorder::is_no_input(const std::string& path) const {
   // The launcher itself runs only to start the real compiler.
   static const std::string launcher = own_program();
-  return path == "." || path == step_folder || path.starts_with(scratch_) || path == launcher ||
+  return path == "." || path == step_folder || path == scratch_ || path == launcher ||
          contains(step_.inputs, path) || (!is_step_file(path) && tells_nothing(path));
 }
 
@@ -95,6 +100,10 @@ void Recorder::note(const Access& access) {
   if (is_no_input(path) || trace_.written.contains(path)) return;
   // Programs read these links to learn the names of files that they have opened.
   if (access.kind == look_at_link && path.starts_with("/proc/") && !is_step_file(path)) return;
+  // nvcc looks there for its own files, to remove them.
+  if (access.kind == list &&
+      path == (step_.env.contains("TMPDIR") ? step_.env.at("TMPDIR") : "/tmp"))
+    return;
   if (path == "/proc/cpuinfo") {
     ask(asks::cpu, {});
   } else if (access.kind == look_at_link || access.kind == list) {

@@ -13,7 +13,7 @@ namespace wheelgrid {
 /// again when the step has ended.
 class Recorder {
  public:
-  /// `scratch` has the real `step_folder` in it as "steps", and the step's temporary files.
+  /// `scratch` has the real `step_folder` in it as "steps".
   Recorder(const CompileStep& step, const fs::path& scratch, FileStates& files);
 
   void note(const Access& access);

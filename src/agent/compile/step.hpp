@@ -19,8 +19,7 @@ constexpr const char* step_folder = "/proc/self/fd/200";
 /// Marks the processes of a step, for whoever must free memory by killing one.
 constexpr const char* step_variable = "WHEELGRID_STEP";
 
-/// One run of a program, with all that it is given. Its only other variables are that one and
-/// TMPDIR.
+/// One run of a program, with all that it is given. That is its only other variable.
 struct CompileStep {
   std::string name;  // For people, such as "cicc compute_80". It is in no key.
   Strings command;

@@ -34,7 +34,6 @@ Ran StepRunner::run_once(const CompileStep& step, std::uint64_t memory, bool& wa
   const File output = nameless_file(scratch_);
   const File errors = nameless_file(scratch_);
   Child child{step.command, step.env, step.folder, nullptr, &output, &errors};
-  child.env["TMPDIR"] = scratch_;
   child.env[step_variable] = "1";
   Recorder recorder(step, scratch_, files_);
   const auto start = std::chrono::steady_clock::now();

@@ -106,7 +106,8 @@ TEST_F(StepRunnerTest, WhatCannotBeVouchedForIsStoredNowhere) {
   for (const auto& [script, cause] : std::vector<std::pair<std::string, std::string>>{
            {"echo more >>old", "it changes old"},
            {"cat old; echo new >old", "it changes old"},
-           {"rm old", "it removes old"},
+           {"rm old", "old changed while it was compiled"},
+           {"unlink old", "it removes old"},
            {"mkdir folder", "it makes or changes folder"},
            {"ln -s old link", "it makes or changes link"},
            {"echo a | cat /dev/stdin", "it uses /dev/stdin"},
