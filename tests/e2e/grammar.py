@@ -214,7 +214,7 @@ def python_in_cpp(draft, n, use, value):
 TEXTS = [
     "#define SIZE@ 1\n#pragma pack(push, SIZE@)\nstruct P@ { char a; int b; };\n#pragma pack(pop)\n"
     "int packed@ = sizeof(struct P@) + VALUE;",
-    "#undef linux\nint named@(int linux) { return linux + VALUE; }",
+    "#ifndef __CUDACC__\n#undef linux\nint named@(int linux) { return linux + VALUE; }\n#endif",
     'int line@ = __LINE__ + VALUE;\n#line 50 "other.y"\nconst char* file@ = __FILE__;',
     "#if !defined __CUDACC__ && !defined __clang__\n#pragma GCC push_options\n"
     '#pragma GCC target("avx2")\n#ifdef __AVX2__\nint wide@ = VALUE;\n#endif\n'

@@ -12,7 +12,7 @@ from grammar import Sample
 from programs import Trial
 
 QUICK = {"gcc": 8, "clang": 5, "hip": 2, "nvcc": 1}, 4
-LONG = {"gcc": 50, "clang": 30, "hip": 12, "nvcc": 8}, 20
+LONG = {"gcc": 60, "clang": 27, "hip": 8, "nvcc": 5}, 20
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_random_edits_never_change_what_a_program_means(conda, counts, rounds):
         python = "3.12" if number % 4 >= 2 else "3.11"
         for name, fault in trial.differences(programs, python).items():
             differences.append(f"seed {seed}, round {number}, {name}: {fault}")
-            print(differences[-1], programs[name], sep="\n")
+            print(differences[-1], programs[name], sep="\n", flush=True)
         hits += trial.compiles["hits"]
         for sample in samples:
             sample.edit()

@@ -65,6 +65,12 @@ def test_what_is_not_understood_goes_to_nvcc_and_is_reported(conda, nvcc):
     assert "1 not cached: it compiles and links in one call (a.cu)" in summary
 
 
+def test_a_hit_of_a_whole_call_brings_back_every_file_that_it_wrote(nvcc):
+    script = "nvcc --keep -c a.cu; test -s a.ptx; echo 'int b;' >b.c; cc --coverage -c b.c; test -s b.gcno"
+    assert [result for result, _ in nvcc(script)] == ["miss", "miss"]
+    assert nvcc(script, "--force") == [] and nvcc.cell["compiler_cache"]["hits"] == 2
+
+
 def test_errors_warnings_and_dependencies_are_those_of_nvcc(conda, nvcc):
     conda.write("a b/my.h", "__global__ void warns() { int unused; }")
     conda.write("b.cu", '#include "a.cu"\n#include "a b/my.h"')

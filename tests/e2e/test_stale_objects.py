@@ -51,6 +51,9 @@ EDITS = {
         "gcc", "a.c", '#if __has_include("config.h")\nint v = 2;\n#endif',
         before="[ @ = 1 ] || touch config.h",
     ),
+    "stream": row(
+        "gcc", "a.c", "int v = V;", {"v.h": "#define V @"}, "-include /dev/fd/7", "exec 7<v.h"
+    ),
     "time-of-header": row(
         "gcc", "a.c", '#include "t.h"', {"t.h": "char t[] = __TIMESTAMP__;"},
         before="touch -d 200@-01-01 t.h",
@@ -133,7 +136,7 @@ def test_it_holds_and_still_caches_in_other_places(request, conda, place):
         options += ["--set=build.toolchain=conda"]
     trial, rows = on_the_host_alone(conda)
     assert stale_among(trial, rows, "3.12", "3.12", *options) == []
-    del rows["precompiled"]  # gcc makes other bytes of it each time.
+    del rows["stream"], rows["precompiled"]  # gcc makes other bytes of that each time.
     trial.build({name: pair[0] for name, pair in rows.items()}, "3.12", *options)
     assert trial.compiles["hits"] == len(rows)
 
@@ -164,6 +167,7 @@ def test_where_the_kernel_gives_no_help_nothing_is_stored_and_the_bytes_are_the_
     matrix = (conda.folder / "wheelgrid.toml").read_text()
     conda.matrix(matrix.replace("-P2 sh", "-P2 ./refuse sh"))
     assert stale_among(trial, rows, "3.12", "3.12") == []
+    del rows["stream"]
     programs = {name: pair[1] for name, pair in rows.items()}
     unwatched = trial.build(programs, "3.12")
     assert trial.compiles["uncached"] == len(rows)

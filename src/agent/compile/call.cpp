@@ -62,6 +62,14 @@ std::string left_to(Driver driver, const std::string& cause) {
          " because of " + cause;
 }
 
+/// A step could read one of those without opening anything.
+void hide_inherited_descriptors() {
+  for (const fs::path& entry : entries_of("/proc/self/fd")) {
+    if (const int descriptor = std::stoi(entry.filename()); descriptor > STDERR_FILENO)
+      ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  }
+}
+
 int print(const Ran& ran) {
   std::fwrite(ran.output.data(), 1, ran.output.size(), stdout);
   std::fflush(stdout);
@@ -82,6 +90,7 @@ Call::Call(CommandLine line, Variables env, const LauncherSettings& settings, co
                {job / "cache/python",
                 {"/opt", "/usr", "/bin", job / "venv", job / "bin", job / "cache"}},
                steps_) {
+  hide_inherited_descriptors();
   const fs::path folder = scratch_.path() / "steps";
   fs::create_directory(folder);
   has_step_folder_ =

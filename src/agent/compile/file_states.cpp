@@ -75,7 +75,10 @@ std::string describe_folder(const std::string& path) {
 
 }  // namespace
 
-bool names_own_cpu(std::string_view text) { return holds(text, "=native"); }
+bool names_own_cpu(std::string_view text) {
+  return holds(text, "=native") &&
+         (holds(text, "arch=native") || holds(text, "cpu=native") || holds(text, "tune=native"));
+}
 
 FileState FileStates::content_of(const std::string& path, const struct stat& status,
                                  bool searches) {

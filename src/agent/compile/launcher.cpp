@@ -20,6 +20,12 @@ bool is_in_probe_folder() {
                      {"*/CMakeScratch/*", "*/CMakeTmp*", "*/CompilerId*", "*/meson-private/*"});
 }
 
+/// Steps get no input but files.
+bool reads_stream(const CommandLine& line) {
+  const std::string words = join(line.without({Flag::Role::output}).command(), "\n") + '\n';
+  return matches_any(words, {"*\n-\n*", "*/dev/stdin*", "*/dev/fd/*", "*/proc/self/fd/*"});
+}
+
 /// Tells wheelgrid what the audit cannot see in a wheel.
 void report_facts(const CommandLine& line, const std::string& source, const fs::path& job) {
   if (line.offloads()) Events::report(job, {Event::Kind::gpu_compiler, source});
@@ -88,8 +94,9 @@ int launch(const fs::path& file, Strings arguments, Variables env, const fs::pat
   report_facts(line, source, job);
   const auto start = std::chrono::steady_clock::now();
   int exit_code = 0;
-  Event event{Event::Kind::uncached, source, "it compiles and links in one call"};
-  if (compiles) {
+  Event event{Event::Kind::uncached, source,
+              compiles ? "it reads a stream" : "it compiles and links in one call"};
+  if (compiles && !reads_stream(line)) {
     use_common_flags(line, {settings->python_headers, job / "cache/python"});
     exit_code = Call(line, std::move(env), *settings, job).carry_out(event);
   } else {

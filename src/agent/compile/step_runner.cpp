@@ -1,5 +1,7 @@
 #include "agent/compile/step_runner.hpp"
 
+#include <fcntl.h>
+
 #include <chrono>
 #include <thread>
 
@@ -18,11 +20,15 @@ void require_self_contained(const CompileStep& step, const Ran& ran) {
   for (const std::string& program : ran.trace.programs) {
     if (step.may_run && !step.may_run(program)) throw NotUnderstood("its program " + program);
   }
-  if (step.folder == fs::current_path()) return;
-  for (const auto& [question, answer] : ran.trace.answers) {
-    if (question.size() > 1 && question[1] != '/' && answer != FileState::absent)
-      throw NotUnderstood("its file " + question.substr(1));
-  }
+}
+
+/// Whether a step that ran elsewhere has sought a file that the folder of the call holds.
+bool has_missed_a_file(const CompileStep& step, const Trace& trace) {
+  return step.folder != fs::current_path() &&
+         std::ranges::any_of(trace.answers, [](const auto& entry) {
+           const auto& [question, answer] = entry;
+           return question.size() > 1 && question[1] != '/' && answer != FileState::absent;
+         });
 }
 
 }  // namespace
@@ -33,7 +39,8 @@ Ran StepRunner::run_once(const CompileStep& step, std::uint64_t memory, bool& wa
   for (const std::string& output : step.outputs) Owned::requested(output).remove();
   const File output = nameless_file(scratch_);
   const File errors = nameless_file(scratch_);
-  Child child{step.command, step.env, step.folder, nullptr, &output, &errors};
+  const File nothing("/dev/null", O_RDONLY);
+  Child child{step.command, step.env, step.folder, &nothing, &output, &errors};
   child.env[step_variable] = "1";
   Recorder recorder(step, scratch_, files_);
   const auto start = std::chrono::steady_clock::now();
@@ -101,6 +108,11 @@ std::string StepRunner::restore_or_run(const CompileStep& step) {
     });
   }
   count(*ran);
+  if (has_missed_a_file(step, ran->trace)) {
+    CompileStep at_home = step;
+    at_home.folder = fs::current_path();
+    return restore_or_run(at_home);
+  }
   require_self_contained(step, *ran);
   if (ran->exit_code != 0) throw StepFailed(step.name, std::move(*ran));
   const bool is_kept = !is_restored && cache_.keep(key, *ran).empty();

@@ -49,8 +49,9 @@ class StepRunner {
   Ran run(const CompileStep& step);
   /// The same, but returns its messages, and throws StepFailed.
   std::string require(const CompileStep& step);
-  /// The same for a step that is cached. Throws NotUnderstood if it shows that it needs more of the
-  /// call than it was given: it writes another file, misses one, or runs a program that it may not.
+  /// The same for a step that is cached. One that misses a file of the call's folder runs again
+  /// there. Throws NotUnderstood if it writes more than its outputs, or runs a program that it may
+  /// not.
   std::string restore_or_run(const CompileStep& step);
   /// The first failure ends the rest. It may be called from within a work.
   std::string side_by_side(const std::vector<Work>& works);

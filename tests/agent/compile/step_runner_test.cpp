@@ -133,6 +133,11 @@ TEST_F(StepRunnerTest, AFileThatChangesDuringAStepIsNoticedEvenIfItChangesBack) 
   EXPECT_EQ(recorder.finish().doubt, "a changed while it was compiled");
 }
 
+TEST_F(StepRunnerTest, AStepHasNoStandardInput) {
+  EXPECT_EQ(run("[ -c /dev/stdin ] && cat"), "ran it uses /dev/stdin");
+  EXPECT_EQ(last.exit_code, 0);
+}
+
 TEST_F(StepRunnerTest, AskingForTheOwnCpuTiesAResultToIt) {
   write("work/options", "-march=native");
   for (const auto& [script, is_tied] :
@@ -169,12 +174,12 @@ TEST_F(StepRunnerTest, ARemoteHitIsKeptNearbyAndABrokenStorageIsPassedOver) {
 }
 
 TEST_F(StepRunnerTest, AStepInAnotherFolderMayNotMissAFileOfTheCall) {
-  write("work/optional", "");
+  write("work/optional", "found");
   const StepCache cache = cache_in({"cache"});
   StepRunner runner(cache, files, history, pool, path("scratch"));
   CompileStep step = step_of("cat optional || true");
   step.folder = "/";
-  EXPECT_THROW(runner.restore_or_run(step), NotUnderstood);
+  EXPECT_EQ(runner.restore_or_run(step), "found");
   EXPECT_THROW(runner.restore_or_run(step_of("echo >beside")), NotUnderstood);
 }
 
