@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "matrix/document.hpp"
 #include "matrix/matrix.hpp"
+#include "wheel/name.hpp"
 
 namespace wheelgrid {
 
@@ -21,6 +22,19 @@ std::vector<RunRecord> runs_of_matrix(const Runs& table, const MatrixChoice& mat
     return run.matrix_file != file || run.profile != matrix.profile;
   });
   return runs;
+}
+
+std::set<std::string> projects_of_matrix(const History& history, const MatrixChoice& matrix) {
+  const std::string file = recorded_path(matrix.path());
+  std::set<std::string> projects;
+  for (const RunRecord& run : history.runs.all()) {
+    if (run.matrix_file != file) continue;
+    for (const Artifact& artifact : history.artifacts.list(run.id)) {
+      if (const auto wheel = parse_wheel_name(artifact.file))
+        projects.insert(normal_project(wheel->project));
+    }
+  }
+  return projects;
 }
 
 std::string find_run(const Runs& table, const MatrixChoice& matrix, const std::string& word) {

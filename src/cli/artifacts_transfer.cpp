@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/output_file.hpp"
 #include "store/transfer/run_archive.hpp"
 #include "util/units.hpp"
 
@@ -22,10 +23,12 @@ struct ExportArguments {
   std::string to;
   Strings since;
   std::string run;
+  bool force = false;
 
   Options options() {
     return {required({"--to,-o,--out", &to, "The archive, a .tar.zst"}),
             {"--since", &since, "Leave out the files of this archive, or of a folder of them"},
+            {"--force", &force, "Replace a file that is no such archive"},
             {"run,--run", &run, "A run's id (default: `latest`)"}};
   }
 };
@@ -37,8 +40,10 @@ int do_export(const Globals& globals, const ExportArguments& given) {
   const std::string run = given.run.empty() && runs.size() == 1
                               ? runs[0].id
                               : find_run(store.runs, globals.matrix, given.run);
-  return print_moved(globals, "exported",
-                     export_run(store, run, given.to, archives_in(given.since)));
+  return print_moved(
+      globals, "exported",
+      export_run(store, run, output_file(globals, given.to, is_run_archive, given.force),
+                 archives_in(given.since)));
 }
 
 struct ArchiveArguments {

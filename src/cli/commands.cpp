@@ -76,7 +76,14 @@ int run_program(int argc, const char* const* argv) {
       return exit_code::done;
     }
     const CliCommand* chosen = parse_command_line(program, argc, argv);
-    return chosen != nullptr && !globals.parse_only ? chosen->run() : exit_code::done;
+    const int code = chosen != nullptr && !globals.parse_only ? chosen->run() : exit_code::done;
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      // As text, since JSON would go the same way.
+      const int failed = report_error(
+          Error("cannot write to standard output", "check that its disk has room"), false);
+      return code == exit_code::done ? failed : code;
+    }
+    return code;
   } catch (const Cancelled&) {
     return exit_code::signal_base + SIGINT;
   } catch (const std::exception& error) {

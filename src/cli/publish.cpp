@@ -41,6 +41,11 @@ int change_target(const Globals& globals, Destination to,
   return exit_code::done;
 }
 
+Destination for_own_projects(const Globals& globals, Destination to, const Store& store) {
+  to.own_projects = projects_of_matrix(store.history(), globals.matrix);
+  return to;
+}
+
 Option version_argument(std::string& version) {
   return required({"version", &version, "1.2.0, 1.2.0+cu126, NAME==1.2.0 or a file name"});
 }
@@ -85,10 +90,11 @@ struct PromoteArguments : TargetArguments {
 
 int do_promote(const Globals& globals, const PromoteArguments& given) {
   Store store = globals.write_store();
-  return change_target(globals, given.to, [&](const Destination& to, const Machine& machine) {
-    return Published{
-        promote_version(given.version, to, machine, store.history(), store.publications)};
-  });
+  return change_target(globals, for_own_projects(globals, given.to, store),
+                       [&](const Destination& to, const Machine& machine) {
+                         return Published{promote_version(given.version, to, machine,
+                                                          store.history(), store.publications)};
+                       });
 }
 
 struct YankArguments : TargetArguments {
@@ -109,9 +115,10 @@ struct YankArguments : TargetArguments {
 int do_yank(const Globals& globals, const YankArguments& given) {
   const YankOptions options{given.version, given.channel,
                             given.undo ? std::nullopt : std::optional(given.reason)};
-  return change_target(globals, given.to, [&](const Destination& to, const Machine& machine) {
-    return Published{yank_version(options, to, machine)};
-  });
+  return change_target(globals, for_own_projects(globals, given.to, globals.read_store()),
+                       [&](const Destination& to, const Machine& machine) {
+                         return Published{yank_version(options, to, machine)};
+                       });
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
+#include <set>
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/output_file.hpp"
 #include "cli/report/page.hpp"
 #include "run/wheelhouse.hpp"
 
@@ -11,21 +13,47 @@ struct ReportArguments {
   std::string run;
   std::string format;
   std::string out;
+  bool force = false;
 
   Options options() {
     return {
         {"run", &run, "A run's id (default: `latest`)"},
         {"--format", &format, "Default: html, or markdown for a .md file", {"html", "markdown"}},
-        {"-o,--out", &out, "The file to write"}};
+        {"-o,--out", &out, "The file to write"},
+        {"--force", &force, "Replace a file that is no report"}};
   }
 };
+
+bool is_report(const fs::path& file) {
+  const std::string text = read_file(file);
+  return is_html_page(text) || is_markdown_page(text);
+}
+
+/// With the figures of the compiles that the run did itself.
+RunReport recorded_report(const RunRecord& run, std::vector<CellRecord> cells, const Jobs& jobs) {
+  RunReport report{run, std::move(cells)};
+  std::set<std::string> counted;
+  for (CellRecord& cell : report.cells) {
+    for (const std::string& id : cell.jobs) {
+      const JobRecord job = jobs.get(id);
+      if (job.run != run.id || job.step != Step::build) continue;
+      // The cell's own build comes after those of its parts.
+      cell.compiles = job.compiles;
+      if (counted.insert(id).second) report.compiles.add(job.compiles);
+    }
+  }
+  return report;
+}
 
 int do_report(const Globals& globals, const ReportArguments& given) {
   const Store store = globals.read_store();
   const RunRecord run = store.runs.get(find_run(store.runs, globals.matrix, given.run));
   const std::vector<CellRecord> cells = recorded_cells(store.history(), run.id);
-  if (globals.json) print(stdout, run_json({run, cells}));
-  if (globals.json && given.out.empty()) return exit_code::done;
+  const auto place = given.out.empty()
+                         ? std::nullopt
+                         : std::optional(output_file(globals, given.out, is_report, given.force));
+  if (globals.json) print(stdout, run_json(recorded_report(run, cells, store.jobs)));
+  if (globals.json && !place) return exit_code::done;
 
   const bool as_markdown =
       given.format == "markdown" || (given.format.empty() && given.out.ends_with(".md"));
@@ -39,12 +67,11 @@ int do_report(const Globals& globals, const ReportArguments& given) {
   if (file.empty()) {
     const Wheelhouse ignored_by_git("wheelhouse", store.blobs, store.artifacts);
     file = "wheelhouse/report.html";
-    const auto earlier =
-        Owned::file(file, [](const fs::path& found) { return is_html_page(read_file(found)); });
+    const auto earlier = Owned::file(file, is_report);
     (earlier ? *earlier : Owned::vacant(file)).replace(text);
   } else {
     fs::create_directories(fs::absolute(file).parent_path());
-    Owned::requested(file).write(text);
+    place->write(text);
   }
   print(stderr, "wrote " + printable(file.string()) + '\n');
   return exit_code::done;

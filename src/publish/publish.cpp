@@ -32,11 +32,34 @@ bool is_meant(const std::string& subject, const std::string& file) {
          (version == normal_version(wheel->version) || version == public_version_of(file));
 }
 
+bool is_meant(const Strings& subjects, const std::string& file) {
+  return std::ranges::any_of(subjects,
+                             [&](const std::string& subject) { return is_meant(subject, file); });
+}
+
+constexpr int deepest_folder = 8;
+
+/// A version alone means the caller's own projects, or else the only one that the target has.
+Strings with_project(const std::string& subject, const Destination& to, FileTarget& target) {
+  if (subject.find("==") != std::string::npos || parse_listed_name(subject)) return {subject};
+  Strings subjects;
+  for (const std::string& project : to.own_projects) subjects.push_back(project + "==" + subject);
+  if (!subjects.empty()) return subjects;
+  std::set<std::string> projects;
+  for (const auto& entry : target.list("", deepest_folder)) {
+    if (const auto wheel = parse_listed_name(fs::path(entry.first).filename()))
+      projects.insert(normal_project(wheel->project));
+  }
+  if (projects.size() <= 1) return {subject};
+  throw Error(fmt::format("{} has several projects: {}", target.name(),
+                          join({projects.begin(), projects.end()}, ", ")),
+              "say which is meant, as in NAME==" + subject, Fault::usage);
+}
+
 /// The folders under `top` that wheelgrid keeps pages in, and that have a file which `subject`
 /// means. Those of other projects are not even read.
-Strings folders_with(const std::string& subject, const std::string& top, FileTarget& target) {
-  constexpr int deepest = 8;
-  const FileTarget::Sizes paths = target.list(top, deepest);
+Strings folders_with(const Strings& subject, const std::string& top, FileTarget& target) {
+  const FileTarget::Sizes paths = target.list(top, deepest_folder);
   Strings folders;
   Strings versions;
   for (const auto& entry : paths) {
@@ -50,15 +73,15 @@ Strings folders_with(const std::string& subject, const std::string& top, FileTar
     if (!version.empty() && !contains(versions, version)) versions.push_back(version);
   }
   if (!folders.empty()) return folders;
-  throw Error(fmt::format("{} has no {}", path_in(target.name(), top), subject),
+  throw Error(fmt::format("{} has no {}", path_in(target.name(), top), join(subject, " or ")),
               versions.empty() ? "nothing is published there" : "it has " + join(versions, ", "),
               Fault::usage);
 }
 
-void refuse_if_unfinished(const std::string& subject, const std::string& top, FileTarget& target,
+void refuse_if_unfinished(const Strings& subject, const std::string& top, FileTarget& target,
                           IndexUpdate& reader) {
   const auto is_subject = [&](const auto& file) { return is_meant(subject, file.first); };
-  for (const auto& file : target.list(top, 8)) {
+  for (const auto& file : target.list(top, deepest_folder)) {
     const fs::path page = file.first;
     if (page.filename() != withheld_page_name) continue;
     // Its folder is read only then, since that may be another project's.
@@ -67,7 +90,8 @@ void refuse_if_unfinished(const std::string& subject, const std::string& top, Fi
       continue;
     const auto& pending = reader.folder_at(path_in(top, page.parent_path())).withheld.pending;
     if (std::none_of(pending.begin(), pending.end(), is_subject)) continue;
-    throw Error(fmt::format("the publishing of {} to the {} channel did not finish", subject, top),
+    throw Error(fmt::format("the publishing of {} to the {} channel did not finish",
+                            join(subject, " and "), top),
                 "run that `wheelgrid publish` again first");
   }
 }
@@ -154,12 +178,13 @@ std::vector<Action> publish_index(const Release& release, const Destination& to,
   return actions;
 }
 
-std::vector<Action> promote(const std::string& subject, const Destination& to,
-                            const History& history, Publications& published) {
+std::vector<Action> promote(const std::string& given, const Destination& to, const History& history,
+                            Publications& published) {
   const std::string from = "test";
   const auto target = open_index(to);
   IndexUpdate source(*target, to.scratch, to.warn);
   IndexUpdate update(*target, to.scratch, to.warn, &history.blobs);
+  const Strings subject = with_project(given, to, *target);
   refuse_if_unfinished(subject, from, *target, source);
 
   std::vector<Publication> publications;
@@ -174,16 +199,17 @@ std::vector<Action> promote(const std::string& subject, const Destination& to,
     }
   }
   if (publications.empty())
-    throw Error(subject + " is yanked", "take that back with `wheelgrid yank --undo` first");
+    throw Error(given + " is yanked", "take that back with `wheelgrid yank --undo` first");
   if (to.dry_run) return update.commit(true);
   published.record(publications);
   return update.commit(false);
 }
 
-std::vector<Action> yank(const std::string& subject, const std::string& channel,
+std::vector<Action> yank(const std::string& given, const std::string& channel,
                          const std::optional<std::string>& reason, const Destination& to) {
   const auto target = open_index(to);
   IndexUpdate update(*target, to.scratch, to.warn);
+  const Strings subject = with_project(given, to, *target);
   for (const std::string& folder : folders_with(subject, channel, *target)) {
     ProjectFolder& contents = update.folder_at(folder);
     for (const auto& file : contents.present) {

@@ -20,6 +20,7 @@ struct Destination {
   Warn warn;                   // Of what is wrong on the target, and does not stop the change.
   Warn on_wait;
   std::optional<SigningKey> key;
+  std::set<std::string> own_projects;  // Those that a version alone can mean.
 };
 
 /// Writes a static index, and prunes it as `release.keep` says.
@@ -30,14 +31,14 @@ std::vector<Action> publish_index(const Release& release, const Destination& to,
 std::vector<Action> upload_release(const Release& release, const Destination& to,
                                    const History& history, Publications& published);
 
-// `subject` is a version, with or without its local part or "project==" before it; or a file name.
+// `given` is a version, with or without its local part or "project==" before it; or a file name.
 
 /// Copies from the target's test channel to its release channel.
-std::vector<Action> promote(const std::string& subject, const Destination& to,
-                            const History& history, Publications& published);
+std::vector<Action> promote(const std::string& given, const Destination& to, const History& history,
+                            Publications& published);
 
 /// With no `reason`, takes the mark off. An empty `channel` stands for all.
-std::vector<Action> yank(const std::string& subject, const std::string& channel,
+std::vector<Action> yank(const std::string& given, const std::string& channel,
                          const std::optional<std::string>& reason, const Destination& to);
 
 /// Throws if the file is over the destination's limit, or else over `usual` if that is not 0.

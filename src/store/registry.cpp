@@ -38,4 +38,11 @@ Registry::Registry(const fs::path& path, Access access, const Clock& dates)
   start_receipts();
 }
 
+bool is_store_file(const fs::path& file, const fs::path& folder) {
+  return is_within(file, folder) &&
+         matches_any(*file.lexically_relative(folder).begin(),
+                     {"registry.sqlite*", "blobs", "live", "receipts", "holds", "holds.lock",
+                      "slurm", "incoming", "mutex"});
+}
+
 }  // namespace wheelgrid

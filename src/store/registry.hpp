@@ -37,4 +37,7 @@ class Registry {
   void start_receipts();
 };
 
+/// Whether `file` lies where the store at `folder` keeps its own. Users may keep other files there.
+bool is_store_file(const fs::path& file, const fs::path& folder);
+
 }  // namespace wheelgrid

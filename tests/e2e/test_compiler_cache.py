@@ -234,6 +234,10 @@ def test_a_failed_or_cancelled_build_keeps_what_it_compiled(conda):
     conda.matrix("build.before = 'for name in a b c; do cc -c $name.c; done'")
     assert "compiler cache hits: 2/3 (66%)" in conda.run("build")
     assert conda.compiled("default") == ["c.c"]
+    report = conda.json("report")
+    for figures in (report["compiler_cache"], report["cells"][0]["compiler_cache"]):
+        assert (figures["hits"], figures["misses"]) == (2, 1)
+        assert [step["name"] for step in figures["files"][0]["steps"]] == ["preprocess", "compile"]
 
 
 @pytest.mark.slow

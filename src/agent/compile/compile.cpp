@@ -62,7 +62,8 @@ void refuse_target_pragmas(const Preprocessed& source) {
       throw NotUnderstood("a precompiled header");
     if ((line.text.starts_with("#pragma GCC target") ||
          line.text.starts_with("#pragma GCC optimize")) &&
-        line.name.find("/gcc") == std::string_view::npos)
+        (source.origin_of(line) != Origin::installed ||
+         line.name.find("/gcc/") == std::string_view::npos))
       throw NotUnderstood(std::string(line.text));
   }
 }

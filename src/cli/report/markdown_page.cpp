@@ -36,6 +36,12 @@ std::string file_columns(const PageCell& cell, const Artifact& file) {
 
 }  // namespace
 
+bool is_markdown_page(const std::string& text) {
+  return text.starts_with("## Run ") &&
+         text.substr(text.find(':') + 1, 64).find("\n\n| Cell | Status | Test |") !=
+             std::string::npos;
+}
+
 std::string markdown_page(const Page& page) {
   std::string text = fmt::format(
       "## Run {}: {}\n\n| Cell | Status | Test | File | Size | GPU code | sha256 "

@@ -32,5 +32,6 @@ std::string html_page(const Page& page);
 /// Whether `html_page` gave this.
 bool is_html_page(const std::string& text);
 std::string markdown_page(const Page& page);
+bool is_markdown_page(const std::string& text);
 
 }  // namespace wheelgrid

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <cerrno>
+
 #include "base/host.hpp"
 
 namespace wheelgrid {
@@ -42,9 +44,10 @@ void print(std::FILE* stream, std::string_view text) {
 }
 
 void print_verbatim(std::FILE* stream, std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) {
-    std::clearerr(stream);
-  }
+  const bool failed =
+      std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0;
+  // A reader that has left wants no more. Any other error stays, and fails the command at its end.
+  if (failed && errno == EPIPE) std::clearerr(stream);
 }
 
 std::string paint(const std::string& text, Status status, bool colour) {

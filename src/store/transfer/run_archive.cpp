@@ -128,7 +128,16 @@ std::vector<fs::path> archives_in(const Strings& paths) {
   return files;
 }
 
-Moved export_run(Store& store, const std::string& run, const fs::path& file,
+bool is_run_archive(const fs::path& file) {
+  bool starts_with_rows = false;
+  read_archive(file, [&](const std::string& name, const EntryReader& /*read*/) {
+    starts_with_rows = name.starts_with("run/") && is_digest(name.substr(4));
+    return false;
+  });
+  return starts_with_rows;
+}
+
+Moved export_run(Store& store, const std::string& run, const Owned& file,
                  const std::vector<fs::path>& known) {
   refuse_if_alive(store, run);
   const Blobs& blobs = store.blobs;
@@ -152,7 +161,7 @@ Moved export_run(Store& store, const std::string& run, const fs::path& file,
   const TemporaryFolder scratch(fs::temp_directory_path());
   const std::string index = serialize(ArchiveIndex{store_format(), tables, held, needed});
   write_file(scratch.path() / "index", index);
-  const fs::path folder = fs::absolute(file).parent_path();
+  const fs::path folder = fs::absolute(file.path()).parent_path();
   fs::create_directories(folder);
   const PendingFile pending(folder);
   ArchiveWriter writer([&](std::string_view bytes) { pending.write(bytes); });
@@ -162,8 +171,8 @@ Moved export_run(Store& store, const std::string& run, const fs::path& file,
   add("run/", sha256(index), scratch.path() / "index");
   for (const std::string& digest : held) add("blobs/", digest, blobs.path(digest));
   writer.close();
-  pending.commit(Owned::requested(file));
-  return {{run}, held.size(), fs::file_size(file)};
+  pending.commit(file);
+  return {{run}, held.size(), fs::file_size(file.path())};
 }
 
 Moved import_runs(Store& store, const std::vector<fs::path>& archives) {

@@ -20,8 +20,11 @@ struct Moved {
 /// The files among `paths`, and those under the folders among them.
 std::vector<fs::path> archives_in(const Strings& paths);
 
+/// Whether `export_run` wrote this.
+bool is_run_archive(const fs::path& file);
+
 /// Leaves out the files that the `known` archives hold. `file` appears whole or not at all.
-Moved export_run(Store& store, const std::string& run, const fs::path& file,
+Moved export_run(Store& store, const std::string& run, const Owned& file,
                  const std::vector<fs::path>& known);
 
 /// Checks all of the archives before it takes in any. Counts only the files that were new.

@@ -11,7 +11,7 @@ class RunArchiveTest : public ProjectTest {
   RunArchiveTest() {
     release_matrix();
     report = build();
-    export_run(*store, report.run.id, whole, {});
+    export_run(*store, report.run.id, Owned::vacant(whole), {});
   }
 
   Strings current() {
@@ -43,7 +43,7 @@ TEST_F(RunArchiveTest, PiecesJoinInAnyOrderAndTheLaterResultStands) {
     move_to_new_store();
     import_runs(*store, {whole});
     rebuilt.push_back(file_of(rebuild(report.run.id, {cell})).sha256);
-    export_run(*store, report.run.id, path(cell), {whole});
+    export_run(*store, report.run.id, Owned::vacant(path(cell)), {whole});
   }
   move_to_new_store();
   EXPECT_THAT(error_text([&] { import_runs(*store, {path("a")}); }),
