@@ -29,9 +29,10 @@ std::vector<std::unique_ptr<Storage>> storages_for(const LauncherSettings& setti
 /// These differ from one run of a build to the next. No compiler gets them, so no key holds them.
 Variables without_passing_variables(Variables env) {
   std::erase_if(env, [](const auto& entry) {
-    return matches_any(entry.first, {"MAKE*", "MFLAGS", "MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL",
-                                     "NVCC_THREADS", "CARGO_BUILD_JOBS", "CARGO_MAKEFLAGS",
-                                     "NUM_JOBS", "OLDPWD", "SHLVL", "_", remote_variable});
+    return matches_any(entry.first,
+                       {"MAKEFLAGS", "MAKELEVEL", "MAKE_TERM*", "MFLAGS", "MAX_JOBS",
+                        "CMAKE_BUILD_PARALLEL_LEVEL", "NVCC_THREADS", "CARGO_BUILD_JOBS",
+                        "CARGO_MAKEFLAGS", "NUM_JOBS", "OLDPWD", "SHLVL", "_", remote_variable});
   });
   return env;
 }
