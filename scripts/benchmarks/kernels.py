@@ -7,7 +7,7 @@ from pathlib import Path
 
 from compiling import build, install_toolchains, new_cache
 from measure import PEERS, ROOT, WHEELGRID, Cost, compare, measure, run, say, unpack_sdist
-from peer import Cibuildwheel
+from peer import CACHES, Cibuildwheel
 
 HEAVY = """
 template <int N> __global__ void mix(float* data, int count) {
@@ -127,7 +127,11 @@ def kernels_and_binding(work: Path) -> None:
         "TORCH_CUDA_ARCH_LIST": ";".join(targets),
         "NVCC_APPEND_FLAGS": f"--threads={len(os.sched_getaffinity(0))}",
     }
-    Cibuildwheel(work, pythons, "12.4").compare("five Pythons", ours, source, variables)
+    # The file includes Python.h, so the peer's cache serves no other Python.
+    peer = Cibuildwheel(work, pythons[:1], "12.4")
+    for cache in CACHES:
+        one = peer.build(source, variables, cache).seconds
+        say(f"with {cache}: 5 x {one:.1f} s; {5 * one / ours.seconds:.2f} times as fast")
 
 
 def torch_cluster(work: Path) -> None:

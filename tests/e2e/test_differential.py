@@ -12,7 +12,7 @@ from grammar import Sample
 from programs import Trial
 
 QUICK = {"gcc": 8, "clang": 5, "hip": 2, "nvcc": 1}, 4
-LONG = {"gcc": 60, "clang": 27, "hip": 8, "nvcc": 5}, 20
+LONG = {"gcc": 68, "clang": 22, "hip": 6, "nvcc": 4}, 20
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,8 @@ def test_slurm_gives_the_keys_and_audits_of_a_local_run(conda, cluster):
     assert "on node cpu" in logs["build"] and "on node gpu" in logs["test"]
     assert "token ***" in logs["build"]
     asked = set(cluster.jobs("%N %C %m %l %f %b", "all"))
-    assert "cpu 2 8G 1:00:00 (null) N/A" in asked
+    # The local run has measured the cells' compiles. The part has none, and keeps the guess.
+    assert {"cpu 2 2G 1:00:00 (null) N/A", "cpu 2 8G 10:00:00 (null) N/A"} <= asked
     assert any(line.startswith("gpu 2 8G 10:00:00 lab ") and "tesla_t4:1" in line for line in asked)
     assert conda.build("--label", "lab")["status"] == "cached"
     assert not list((conda.top / "store/slurm").iterdir())
