@@ -164,9 +164,8 @@ def torch_cluster(work: Path) -> None:
     # Every file includes Python.h, so the peer starts from nothing for each Python.
     one = peer.build(source, variables)
     say(f"the peer takes {one.seconds:.1f} s for one Python")
-    say(
-        f"against three times that: {3 * one.seconds / ours.seconds:.2f} times as fast; the goal is 3"
-    )
+    ratio = 3 * one.seconds / ours.seconds
+    say(f"against three times that: {ratio:.2f} times as fast; the goal is 3")
 
 
 def processor_times() -> tuple[int, int]:

@@ -24,7 +24,7 @@ Strings processors_of(const std::string& target) {
 std::optional<GpuTarget> parse_amd_target(std::string_view text) {
   const Strings parts = split(text, ':');
   const std::string digits = replace_all(parts[0], "-generic", "").substr(3);
-  const GpuTarget target{.processor = parts[0], .settings = {parts.begin() + 1, parts.end()}};
+  GpuTarget target{.processor = parts[0], .settings = {parts.begin() + 1, parts.end()}};
   const auto is_setting = [](const std::string& word) {
     return matches_any(word, {"xnack[+-]", "sramecc[+-]"});
   };

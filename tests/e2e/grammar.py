@@ -158,7 +158,8 @@ USES_IN_C = [
     "#if __has_include(<cpython/memoryobject.h>)\nint newer@ = VALUE;\n#endif",
     "int hold@(PyObject* object) { Py_INCREF(object); return VALUE; }",
     "int digits@ = sizeof(digit) + VALUE; double whole@(double x) { return fabs(x); }",
-    "#define JOIN(a, b) a##b\nKERNEL void joined@(int* out) { *out = sizeof(JOIN(PyType, Object)); }",
+    "#define JOIN(a, b) a##b\n"
+    "KERNEL void joined@(int* out) { *out = sizeof(JOIN(PyType, Object)); }",
     "struct Box@ { PyTypeObject t; }; KERNEL void box@(int* out) { *out = sizeof(struct Box@); }",
     "int tag@(void) { return sizeof(struct _typeobject) + VALUE; }",
 ]

@@ -79,7 +79,9 @@ def test_one_source_compiled_twice_links(conda):
         toolchain = "managed"
         outputs = "done"
         command = '''
-          for n in 1 2; do hipcc -fPIC --offload-arch=gfx90a -Dstart=s$n -Dkernel=k$n -c a.hip -o $n.o; done
+          for n in 1 2; do
+            hipcc -fPIC --offload-arch=gfx90a -Dstart=s$n -Dkernel=k$n -c a.hip -o $n.o
+          done
           hipcc -shared 1.o 2.o && touch $WHEELGRID_OUT/done'''
     """)
     assert conda.build()["compiler_cache"]["misses"] == 2

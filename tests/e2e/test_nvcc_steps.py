@@ -66,7 +66,8 @@ def test_what_is_not_understood_goes_to_nvcc_and_is_reported(conda, nvcc):
 
 
 def test_a_hit_of_a_whole_call_brings_back_every_file_that_it_wrote(nvcc):
-    script = "nvcc --keep -c a.cu; test -s a.ptx; echo 'int b;' >b.c; cc --coverage -c b.c; test -s b.gcno"
+    script = "nvcc --keep -c a.cu; test -s a.ptx"
+    script += "; echo 'int b;' >b.c; cc --coverage -c b.c; test -s b.gcno"
     assert [result for result, _ in nvcc(script)] == ["miss", "miss"]
     assert nvcc(script, "--force") == [] and nvcc.cell["compiler_cache"]["hits"] == 2
 

@@ -113,7 +113,10 @@ def test_every_declared_card_keeps_code_in_every_file(conda, declared, files, ke
     script.append("c++ -shared *.o -L$CUDA_HOME/lib64 -lcudart -o k.so")
     conda.matrix(f"""
         schema = 2
-        build = {{ accel = "cu130", gpu-archs = {declared.split()}, before = '{"; ".join(script)}' }}
+        [build]
+        accel = "cu130"
+        gpu-archs = {declared.split()}
+        before = '{"; ".join(script)}'
     """)
     conda.build()
     (wheel,) = conda.folder.glob("wheelhouse/**/*.whl")
@@ -128,7 +131,10 @@ def test_a_generic_amd_target_covers_its_cards(conda):
     flags = "-mcode-object-version=6 -nogpulib --offload-arch=gfx90a,gfx11-generic"
     conda.matrix(f"""
         schema = 2
-        build = {{ accel = "rocm6.1", gpu-archs = "gfx1100", before = "hipcc {flags} -shared -fPIC k.hip -o k.so" }}
+        [build]
+        accel = "rocm6.1"
+        gpu-archs = "gfx1100"
+        before = "hipcc {flags} -shared -fPIC k.hip -o k.so"
     """)
     assert conda.build()["compiler_cache"]["dropped_targets"] == ["gfx90a"]
 
@@ -137,7 +143,8 @@ def test_the_audit_says_when_only_some_kernels_run_on_a_card(conda):
     conda.write("a.cu", KERNEL)
     conda.write("b.cu", KERNEL.replace("kernel", "other"))
     script = "nvcc -gencode arch=compute_80,code=sm_80 -Xcompiler -fPIC -c a.cu"
-    script += "; nvcc -gencode arch=compute_80,code=[sm_80,sm_90] -Xcompiler -fPIC -shared a.o b.cu -o k.so"
+    script += "; nvcc -gencode arch=compute_80,code=[sm_80,sm_90]"
+    script += " -Xcompiler -fPIC -shared a.o b.cu -o k.so"
     conda.matrix(f"{CUDA}build.before = '{script}'")
     conda.build()
     (wheel,) = conda.folder.glob("wheelhouse/**/*.whl")

@@ -1,4 +1,4 @@
-"""A store, an archive and an index that 82d77aa wrote, with signatures, variants and bills of materials."""
+"""A store, an archive and an index that 82d77aa wrote, with signatures and variants."""
 
 import json
 import shutil

@@ -30,9 +30,13 @@ def row(compiler, source, code, files=None, flags="", before=""):
 EDITS = {
     "include-in-c": row("gcc", "a.c", r'asm(".include \"v.s\"");', {"v.s": ".long @"}),
     "include-in-assembler": row("gcc", "a.S", '.include "v.s"', {"v.s": ".long @"}),
-    "include-by-folder": row("gcc", "a.c", r'asm(".include \"v.s\"");', {"in/v.s": ".long @"}, "-Iin"),
+    "include-by-folder": row(
+        "gcc", "a.c", r'asm(".include \"v.s\"");', {"in/v.s": ".long @"}, "-Iin"
+    ),
     "include-in-clang": row("clang", "a.c", r'asm(".include \"v.s\"");', {"v.s": ".long @"}),
-    "incbin-by-macro": row("gcc", "a.c", '#define T(x) #x\nasm(".incbin " T("data"));', {"data": "@"}),
+    "incbin-by-macro": row(
+        "gcc", "a.c", '#define T(x) #x\nasm(".incbin " T("data"));', {"data": "@"}
+    ),
     "assembler-options": row("gcc", "a.c", 'asm(".long V");', {"f": "--defsym V=@"}, "-Wa,@f"),
     "options-file": row("nvcc", "a.cu", PRELUDE + OPTION, {"f": "-DV=@"}, "--options-file=f"),
     "options-variable": row(

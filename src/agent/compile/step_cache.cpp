@@ -89,7 +89,7 @@ class Search {
 
   std::optional<StoredResult> in(const Storage& storage, const std::string& key) {
     for (const std::string& text : results_under(storage, key)) {
-      const StoredResult result = StoredResult::parse(text);
+      StoredResult result = StoredResult::parse(text);
       const auto fetch = [&](const StoredResult::Output& file) {
         return fetch_blob(storage, file.blob, blobs);
       };

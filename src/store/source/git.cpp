@@ -55,7 +55,7 @@ fs::path Git::top() const {
 }
 
 std::string Git::repository() const {
-  const std::string origin = trim(run({"config", "--local", "remote.origin.url"}, {}, true));
+  std::string origin = trim(run({"config", "--local", "remote.origin.url"}, {}, true));
   if (!origin.empty() && !origin.starts_with('.')) return origin;
   return fs::canonical(folder_ / trim(run({"rev-parse", "--git-common-dir"})));
 }
