@@ -35,7 +35,8 @@ EDITS = {
     ),
     "include-in-clang": row("clang", "a.c", r'asm(".include \"v.s\"");', {"v.s": ".long @"}),
     "incbin-by-macro": row(
-        "gcc", "a.c", '#define T(x) #x\nasm(".incbin " T("data"));', {"data": "@"}
+        "gcc", "a.c", '#define T(x) #x\n#define BIN(f) T(.incbin f)\nasm(BIN("data"));',
+        {"data": "@"},
     ),
     "assembler-options": row("gcc", "a.c", 'asm(".long V");', {"f": "--defsym V=@"}, "-Wa,@f"),
     "options-file": row("nvcc", "a.cu", PRELUDE + OPTION, {"f": "-DV=@"}, "--options-file=f"),
@@ -48,8 +49,8 @@ EDITS = {
         before="plain cc -O2 -x c-header p.h",
     ),
     "hidden-by-source": row(
-        "gcc", "a.c", '#include "v.c"', {"two/v.c": "int v = 1;", "one/v.c?": "int v = 2;"},
-        "-Ione -Itwo",
+        "gcc", "a.c", '#include "v.c"',
+        {"two/v.c": "int v = 1;", "one/other": "", "one/v.c?": "int v = 2;"}, "-Ione -Itwo",
     ),
     "generated-header": row(
         "gcc", "a.c", '#if __has_include("config.h")\nint v = 2;\n#endif',
